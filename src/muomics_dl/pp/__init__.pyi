@@ -1,0 +1,3 @@
+from ._discretize import discretize as discretize
+from ._filter_bernoulli import filter_bernoulli as filter_bernoulli
+from ._normalize import normalize as normalize
