@@ -1,0 +1,77 @@
+"""Our embeddings in `obsm`, and which one a tool uses by default."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._utils.errors import MissingStepError, examples
+from ._access import Data, read_obsm
+from ._results import Sources, load, store, stored_keys
+from ._write import write_obsm, writing
+
+_TRAINERS = ("sda", "dbn", "fine_tune")
+
+
+def write_embedding(
+    data: Data,
+    codes: pd.DataFrame,
+    *,
+    tool: str,
+    key_added: str | None,
+    params: Mapping[str, Any],
+    sources: Sources,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+    values: Mapping[str, Any] | None = None,
+) -> None:
+    """Write `obsm[f"X_{tool}"]` and `uns[tool]`, or both under `key_added`.
+
+    Patients who are not in `codes` get rows of NaN.
+    """
+    rep = key_added or f"X_{tool}"
+    with writing(data):
+        write_obsm(data, rep, codes.astype(np.float32))
+        values = {**(values or {}), "rep": rep}
+        store(
+            data,
+            key_added or tool,
+            tool=tool,
+            params=params,
+            sources=sources,
+            tables=tables,
+            values=values,
+        )
+
+
+def embeddings(data: Data) -> dict[str, str]:
+    """Map the `obsm` key of each embedding of ours to the `uns` key of its training record."""
+    keys = stored_keys(data, *_TRAINERS)
+    reps = {load(data, key, *_TRAINERS, check=False).values["rep"]: key for key in keys}
+    return {rep: key for rep, key in reps.items() if rep in data.obsm}
+
+
+def resolve_rep(data: Data, use_rep: str | None) -> str:
+    """Resolve `use_rep`, which defaults to the only embedding of ours that is present."""
+    if use_rep is not None:
+        return use_rep
+    present = sorted(embeddings(data))
+    if not present:
+        raise MissingStepError(
+            "There is no embedding yet. Run mu.tl.sda(mdata) first, or pass use_rep= a key of obsm."
+        )
+    if len(present) > 1:
+        raise ValueError(f"There are several embeddings; pass use_rep= one of {examples(present)}.")
+    return present[0]
+
+
+def read_embedding(data: Data, use_rep: str | None) -> pd.DataFrame:
+    """Read an embedding for the patients who have one, sorted by name."""
+    rep = resolve_rep(data, use_rep)
+    codes = read_obsm(data, rep).dropna(how="all")
+    if any(dtype.kind not in "biuf" for dtype in codes.dtypes):
+        raise ValueError(f"obsm[{rep!r}] is not numeric, so it is no embedding.")
+    broken = codes.index[~np.isfinite(codes.to_numpy(np.float64)).all(axis=1)]
+    if len(broken):
+        raise ValueError(f"obsm[{rep!r}] has missing or infinite values for {examples(broken)}.")
+    return codes

@@ -1,0 +1,164 @@
+"""Writing annotations by name, all or nothing."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import mudata
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from mudata import MuData
+
+from .._utils.arrays import Array
+from ._access import Data, modalities, modality, patients
+from ._storable import check_name, storable_column
+
+_LEDGER = "muomics_dl"  # uns entry that lists what we wrote, by slot
+
+
+@contextmanager
+def mudata_options() -> Iterator[None]:
+    """Make mudata 0.3 leave the modalities' columns where they are, as 0.4 does.
+
+    One gene symbol in two modalities is fine here, so mudata's advice to rename them is muted.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "var_names are not unique|Cannot join columns")
+        if hasattr(mudata, "set_options"):
+            stack.enter_context(mudata.set_options(pull_on_update=False))
+        yield
+
+
+@contextmanager
+def writing(data: Data) -> Iterator[None]:
+    """Make the object safe to write to, and undo every write if the block raises."""
+    _make_actual(data)
+    holders = [data, *modalities(data).values()] if isinstance(data, MuData) else [data]
+    with ExitStack() as undo:
+        for holder in holders:
+            _remember(holder, undo)
+        yield
+        undo.pop_all()
+
+
+def _make_actual(data: Data) -> None:
+    # What is written to a view is lost, or leaks into its parent.
+    if isinstance(data, AnnData):
+        if data.is_view:
+            data._init_as_actual(data.to_memory() if data.isbacked else data.copy())
+        return
+    everyone = patients(data)
+    with mudata_options():
+        if data.is_view:
+            data._init_as_actual(data.copy())
+        for adata in data.mod.values():
+            _make_actual(adata)
+        if len(data.obs_names) != len(everyone) or not everyone.isin(data.obs_names).all():
+            data.update()
+
+
+def _remember(holder: Data, undo: ExitStack) -> None:
+    def restore(slot: Any, entries: dict[str, Any]) -> None:
+        for key in [key for key in slot if key is not None and key not in entries]:
+            del slot[key]
+        for key, value in entries.items():
+            slot[key] = value
+
+    undo.callback(setattr, holder, "obs", holder.obs.copy())
+    slots = [holder.uns, holder.obsm]
+    if isinstance(holder, AnnData):
+        undo.callback(setattr, holder, "var", holder.var.copy())
+        slots.append(holder.layers)
+    for slot in slots:
+        undo.callback(restore, slot, {key: slot[key] for key in slot if key is not None})
+
+
+def own_columns(holder: Data, slot: str = "obs") -> list[str]:
+    """List the entries of a slot that this library wrote."""
+    return [str(name) for name in holder.uns.get(_LEDGER, {}).get(slot, [])]
+
+
+def check_writable(holder: Data, names: Iterable[str], slot: str = "obs") -> None:
+    """Refuse to overwrite an entry of `obs`, `obsm` or `layers` that we did not write."""
+    ours = own_columns(holder, slot)
+    for name in names:
+        check_name(name)
+        if name in getattr(holder, slot) and name not in ours:
+            raise ValueError(
+                f"{slot}[{name!r}] is already there and muomics_dl did not write it. "
+                "Pass another key_added, or rename what is there."
+            )
+
+
+def _claim(holder: Data, slot: str, names: Iterable[str]) -> None:
+    names = list(names)
+    check_writable(holder, names, slot)
+    claimed = sorted({*own_columns(holder, slot), *names})
+    holder.uns[_LEDGER] = {**holder.uns.get(_LEDGER, {}), slot: claimed}
+
+
+def write_obs(data: Data, columns: Mapping[str, pd.Series | None]) -> None:
+    """Write columns, indexed by patient, to the cohort's `obs`; None removes one of ours."""
+    with writing(data):
+        _claim(data, "obs", [name for name, values in columns.items() if values is not None])
+        for name, values in columns.items():
+            if values is not None:
+                data.obs[name] = storable_column(values.reindex(data.obs_names))
+            elif name in data.obs and name in own_columns(data):
+                del data.obs[name]
+
+
+def write_obsm(
+    data: Data,
+    key: str,
+    values: pd.DataFrame | None,
+    *,
+    as_frame: bool = False,
+    fill: float = np.nan,
+) -> None:
+    """Write rows, indexed by patient, to `obsm`; None removes an entry of ours."""
+    with writing(data):
+        if values is None:
+            if key in data.obsm and key in own_columns(data, "obsm"):
+                del data.obsm[key]
+            return
+        _claim(data, "obsm", [key])
+        aligned = values.reindex(data.obs_names, fill_value=fill)
+        if as_frame:
+            data.obsm[key] = pd.DataFrame(
+                {name: storable_column(aligned[name]) for name in aligned}
+            )
+        else:
+            data.obsm[key] = np.ascontiguousarray(aligned.to_numpy())
+
+
+def write_var(data: Data, mod: str | None, columns: Mapping[str, Array | None]) -> None:
+    """Write columns, in stored feature order, to a modality's `var`; None removes one of ours."""
+    with writing(data):
+        adata = modality(data, mod)
+        ours = own_columns(adata, "var")
+        for name, values in columns.items():
+            if values is None:
+                if name in ours and name in adata.var:
+                    del adata.var[name]
+            elif name in adata.var and name not in ours:
+                raise ValueError(
+                    f"var[{name!r}] of modality {mod!r} is already there and muomics_dl did not "
+                    "write it. Rename that column."
+                )
+            else:
+                _claim(adata, "var", [name])
+                adata.var[name] = values
+
+
+def write_layer(data: Data, mod: str | None, key: str, values: pd.DataFrame) -> None:
+    """Write a patients-by-features frame as a layer; what it does not cover is NaN."""
+    with writing(data):
+        adata = modality(data, mod)
+        _claim(adata, "layers", [key])
+        adata.layers[key] = values.reindex(
+            index=adata.obs_names, columns=adata.var_names
+        ).to_numpy()

@@ -1,0 +1,52 @@
+"""The look that all plots share. It changes no global setting."""
+
+import textwrap
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+GREY = "#b0b0b0"
+INK = "#222222"
+DIVERGING = "RdBu_r"
+SEQUENTIAL = "Blues"
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Open a figure, sized in inches, that lays itself out."""
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+def tidy(ax: Axes) -> Axes:
+    """Drop the top and right spines."""
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def axes(ax: Axes | None, width: float = 5.5, height: float = 4.0) -> Axes:
+    """Return the user's Axes, or those of a new figure."""
+    return tidy(ax if ax is not None else new_figure(width, height).add_subplot())
+
+
+def label(text: object, width: int = 24, lines: int = 2) -> str:
+    """Wrap a user's text to fit, and keep matplotlib from reading it as mathematics."""
+    wrapped = textwrap.wrap(str(text), width)
+    if len(wrapped) > lines:
+        wrapped = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+def side_legend(ax: Axes, handles: list[Any], labels: list[str], title: str | None = None) -> None:
+    """Put a legend to the right of the Axes, where it covers nothing."""
+    ax.legend(
+        handles,
+        labels,
+        title=title,
+        loc="upper left",
+        bbox_to_anchor=(1.02, 1),
+        borderaxespad=0,
+        frameon=False,
+        fontsize="small",
+        alignment="left",
+    )
