@@ -1,0 +1,34 @@
+"""The table of ``tl.confounders``."""
+
+import pandas as pd
+
+from .. import _data
+
+
+def confounders(
+    mdata: _data.Data, *, key: str = "confounders", table: str = "tests"
+) -> pd.DataFrame:
+    """Return the table from :func:`muomics_dl.tl.confounders`, from the strongest factor down.
+
+    A row has the ``factor``, its ``strength`` and whether it is ``strong``; the ``test``,
+    ``effect``, ``p_value`` and ``fdr``; and the ``group`` that the factor sets apart most, with
+    that ``group_effect``.
+
+    Parameters
+    ----------
+    mdata
+        The cohort.
+    key
+        The tool's ``key_added``.
+    table
+        There is one: ``"tests"``.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 100})
+    >>> mu.tl.confounders(mdata, groupby="true_subtype")
+    >>> "rna_depth" in mu.get.confounders(mdata)["factor"].tolist()
+    True
+    """
+    return _data.load(mdata, key, "confounders").table(table)

@@ -1,0 +1,53 @@
+"""Technical factors against the groups."""
+
+from matplotlib.axes import Axes
+
+from .. import _data, get
+from .._stats.confounding import STRONG_EFFECT
+from .._utils.text import format_p
+from . import _style
+
+_COLORS = {"strong": "#d55e00", "moderate": "#e69f00", "weak": "#56b4e9", "none": _style.GREY}
+
+
+def confounders(mdata: _data.Data, *, key: str = "confounders", ax: Axes | None = None) -> Axes:
+    """Draw each factor's effect size, over all groups and for the group that it affects most.
+
+    Parameters
+    ----------
+    mdata
+        A cohort on which :func:`muomics_dl.tl.confounders` has run.
+    key
+        That tool's ``key_added``.
+    ax
+        Where to draw.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 100})
+    >>> mu.tl.confounders(mdata, groupby="true_subtype")
+    >>> mu.pl.confounders(mdata).get_xlabel()
+    'Effect size, corrected for chance'
+    """
+    table = get.confounders(mdata, key=key)
+    ax = _style.axes(ax, 7.8, max(2.4, 0.9 + 0.3 * len(table)))
+    tested = table[table["strength"] != "untested"]
+    handles, labels = [], []
+    for strength, color in _COLORS.items():
+        rows = tested[tested["strength"] == strength]
+        if len(rows):
+            handles.append(ax.barh(rows.index, rows["effect"], height=0.65, color=color))
+            labels.append("not significant" if strength == "none" else strength)
+    points = ax.scatter(tested["group_effect"], tested.index, 14, _style.INK, marker="D", zorder=3)
+    line = ax.axvline(STRONG_EFFECT, color=_style.INK, linestyle=":", linewidth=1)
+    for place, row in enumerate(table.itertuples()):
+        text = "not tested" if row.strength == "untested" else f"FDR {format_p(row.fdr)}"
+        ax.text(1.04, place, text, va="center", size="small")
+    ax.set_yticks(table.index, [_style.label(text, 34, 1) for text in table["description"]])
+    ax.set(xlim=(-0.015, 1.42), xticks=[0, 0.25, 0.5, 0.75, 1], ylim=(len(table) - 0.4, -0.6))
+    ax.spines["bottom"].set_bounds(0, 1)
+    ax.set_xlabel("Effect size, corrected for chance", x=0.36)
+    extras = ["most affected group", "threshold for strong"]
+    _style.side_legend(ax, [*handles, points, line], labels + extras)
+    return ax
