@@ -1,0 +1,172 @@
+"""The multimodal stack: a tower a modality, then joint layers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .units import UNITS
+
+
+class Assay(NamedTuple):
+    """One modality's values (patients, features), and those patients' places in the cohort."""
+
+    values: Tensor
+    rows: Tensor
+
+
+class Cohort(NamedTuple):
+    """Patients, each of whom has some of the assays."""
+
+    size: int
+    assays: Mapping[str, Assay]
+
+    def take(self, patients: Tensor) -> "Cohort":
+        """Return the cohort of the patients at these places."""
+        assays = {}
+        for name, (values, rows) in self.assays.items():
+            places = rows.new_full((self.size,), -1)
+            places[patients.to(rows.device)] = torch.arange(len(patients), device=rows.device)
+            kept = (places[rows] >= 0).nonzero()[:, 0]
+            assays[name] = Assay(values[kept], places[rows[kept]])
+        return Cohort(len(patients), assays)
+
+    def sample(self, most: int) -> "Cohort":
+        """Return at most so many patients, evenly spaced."""
+        return self if self.size <= most else self.take(torch.arange(most) * self.size // most)
+
+    def to(self, device: torch.device | str, dtype: torch.dtype) -> "Cohort":
+        """Move and convert the values."""
+        assays = {
+            name: Assay(values.to(device, dtype), rows.to(device))
+            for name, (values, rows) in self.assays.items()
+        }
+        return Cohort(self.size, assays)
+
+
+@dataclass
+class Layer:
+    """Weights that encode one level and decode it again.
+
+    Both `weight` and `decoder` are (members, hidden, visible); without a `decoder` the layer is
+    tied. A `fixed` layer was set in closed form, and gradient steps leave it alone.
+    """
+
+    weight: Tensor
+    hidden_bias: Tensor
+    visible_bias: Tensor
+    hidden: str
+    visible: str
+    decoder: Tensor | None = None
+    fixed: bool = False
+
+    @property
+    def size(self) -> int:
+        """The number of hidden units."""
+        return self.weight.shape[1]
+
+    @property
+    def decoding_weight(self) -> Tensor:
+        """The decoder, or the weight that it is tied to."""
+        return self.weight if self.decoder is None else self.decoder
+
+    def encode(self, values: Tensor) -> Tensor:
+        """Map visible values to hidden ones."""
+        return UNITS[self.hidden].forward(values @ self.weight.mT + self.hidden_bias)
+
+    def decode(self, code: Tensor) -> Tensor:
+        """Map hidden values to visible ones."""
+        return UNITS[self.visible].forward(code @ self.decoding_weight + self.visible_bias)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Layer":
+        """Return the layer with a function applied to each tensor."""
+        return replace(
+            self,
+            weight=change(self.weight),
+            hidden_bias=change(self.hidden_bias),
+            visible_bias=change(self.visible_bias),
+            decoder=None if self.decoder is None else change(self.decoder),
+        )
+
+
+def encode(layers: Sequence[Layer], values: Tensor) -> Tensor:
+    """Pass values up through the layers."""
+    for layer in layers:
+        values = layer.encode(values)
+    return values
+
+
+def decode(layers: Sequence[Layer], code: Tensor) -> Tensor:
+    """Pass a code down through the layers."""
+    for layer in reversed(layers):
+        code = layer.decode(code)
+    return code
+
+
+def side_by_side(parts: Sequence[Tensor]) -> Tensor:
+    """Join units, repeating the parts that all members share."""
+    members = max(len(part) for part in parts)
+    return torch.cat([part.expand(members, -1, -1) for part in parts], dim=2)
+
+
+@dataclass
+class Stack:
+    """A tower a modality, and joint layers over the towers' codes laid side by side.
+
+    `absent` holds the code (members, 1, units) that stands in for an assay a patient lacks.
+    """
+
+    towers: dict[str, list[Layer]]
+    joint: list[Layer]
+    absent: dict[str, Tensor]
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Every layer: the towers from the bottom up, then the joint ones."""
+        return [*(layer for tower in self.towers.values() for layer in tower), *self.joint]
+
+    @property
+    def n_members(self) -> int:
+        """How many networks the stack holds."""
+        return max(len(layer.weight) for layer in self.layers)
+
+    def tower_codes(self, cohort: Cohort) -> Tensor:
+        """Return the tops of the towers side by side: the input of the joint layers."""
+        codes = []
+        for name, tower in self.towers.items():
+            code = self.absent[name].expand(-1, cohort.size, -1)
+            if name in cohort.assays:
+                values, rows = cohort.assays[name]
+                code = code.index_copy(1, rows, encode(tower, values[None]))
+            codes.append(code)
+        return side_by_side(codes)
+
+    def top(self, cohort: Cohort) -> Tensor:
+        """Return the topmost code."""
+        return encode(self.joint, self.tower_codes(cohort))
+
+    def split(self, codes: Tensor) -> dict[str, Tensor]:
+        """Undo the laying side by side of the towers' codes."""
+        widths = [self.absent[name].shape[2] for name in self.towers]
+        return dict(zip(self.towers, codes.split(widths, dim=2), strict=True))
+
+    def reconstruct(self, cohort: Cohort, *, joint: bool) -> dict[str, Tensor]:
+        """Decode every modality of every patient, from the joint top or from its own tower's."""
+        codes = self.tower_codes(cohort)
+        if joint:
+            codes = decode(self.joint, encode(self.joint, codes))
+        return {name: decode(self.towers[name], code) for name, code in self.split(codes).items()}
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Stack":
+        """Return the stack with a function applied to each tensor."""
+        return Stack(
+            {name: [layer.map(change) for layer in tower] for name, tower in self.towers.items()},
+            [layer.map(change) for layer in self.joint],
+            {name: change(code) for name, code in self.absent.items()},
+        )
+
+    def select(self, members: slice) -> "Stack":
+        """Return some of the members."""
+        return self.map(lambda tensor: tensor if len(tensor) == 1 else tensor[members])

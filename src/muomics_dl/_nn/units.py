@@ -1,0 +1,48 @@
+"""Kinds of unit: activation, its derivative, and the loss of the kinds that can be visible."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_aten = torch.ops.aten
+
+
+class Unit(NamedTuple):
+    """An activation, and its chain rule as a function of (gradient, input, output)."""
+
+    forward: Callable[[Tensor], Tensor]
+    backward: Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+UNITS = {
+    "linear": Unit(lambda drive: drive, lambda grad, drive, out: grad),
+    "sigmoid": Unit(
+        torch.sigmoid, lambda grad, drive, out: _aten.sigmoid_backward.default(grad, out)
+    ),
+    "tanh": Unit(torch.tanh, lambda grad, drive, out: _aten.tanh_backward.default(grad, out)),
+    "silu": Unit(
+        functional.silu, lambda grad, drive, out: _aten.silu_backward.default(grad, drive)
+    ),
+}
+
+
+def loss_and_error(drive: Tensor, target: Tensor, unit: str) -> tuple[Tensor, Tensor]:
+    """Return each entry's loss and its derivative by `drive`, which is overwritten.
+
+    Sigmoid units pay the cross-entropy and linear ones half the squared error, so that the
+    derivative is output minus target for both.
+    """
+    if unit == "sigmoid":
+        loss = functional.softplus(drive).addcmul_(drive, target, value=-1)
+        return loss, drive.sigmoid_().sub_(target)
+    error = drive.sub_(target)
+    return error.square().mul_(0.5), error
+
+
+def total(values: Tensor) -> Tensor:
+    """Sum each member's values, in at least single precision."""
+    by_patient = values.sum(2)
+    return by_patient.sum(1, dtype=torch.promote_types(values.dtype, torch.float32))

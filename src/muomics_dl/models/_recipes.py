@@ -1,0 +1,185 @@
+"""The defaults and the papers' presets for the networks, and the checks on their settings."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields
+from numbers import Real
+from typing import Any
+
+from .._nn.recipe import Recipe
+from .._utils.errors import check_choice, check_count, examples
+from .._utils.presets import apply_preset
+
+YOUNG2017_ARCHITECTURES = ((1100, 500, 100), (1300, 700, 100), (1300, 700, 150), (1400, 1000, 200))
+
+_SDA: dict[str, Any] = {
+    "n_axes": 40,
+    "axis_power": 0.5,
+    "wide_layer": 0,
+    "tower_layers": (),
+    "joint_layers": (128, 32),
+    "activation": "silu",
+    "visible": "auto",
+    "layerwise": False,
+    "epochs": 50,
+    "learning_rate": 0.005,
+    "tune_epochs": 0,
+    "tune_learning_rate": 0.001,
+    "batch_size": 128,
+    "epoch_size": 4096,
+    "optimizer": "adam",
+    "shuffle": True,
+    "patience": 0,
+    "min_epochs": 0,
+    "corruption": 0.2,
+    "modality_dropout": 0.3,
+    "gibbs_steps": 1,
+    "persistent": False,
+    "n_members": 4,
+    "n_components": 12,
+    "precision": "auto",
+}
+
+_DBN = _SDA | {
+    "n_axes": 0,
+    "tower_layers": (64,),
+    "joint_layers": (64,),
+    "activation": "sigmoid",
+    "layerwise": True,
+    "epochs": 30,
+    "learning_rate": 0.003,
+    "tune_epochs": 30,
+    "tune_learning_rate": 0.003,
+    "batch_size": 64,
+    "n_members": 3,
+}
+
+_PAPER = {
+    "n_axes": 0,
+    "activation": "sigmoid",
+    "visible": "bernoulli",
+    "layerwise": True,
+    "tune_epochs": 0,
+    "epoch_size": 0,
+    "optimizer": "sgd",
+    "shuffle": False,
+    "corruption": 0.0,
+    "modality_dropout": 0.0,
+    "n_members": 1,
+    "n_components": 0,
+}
+
+_GU2019 = _PAPER | {
+    "wide_layer": 500,
+    "tower_layers": (50,),
+    "joint_layers": (50, 10, 1),
+    "epochs": 5000,
+    "learning_rate": 0.01,
+    "batch_size": 50,
+}
+
+_YOUNG2017 = _PAPER | {
+    "tower_layers": (1300, 700, 100),
+    "joint_layers": (),
+    "epochs": 14,
+    "learning_rate": 0.00303,
+    "tune_epochs": 30,
+    "tune_learning_rate": 0.00326,
+    "batch_size": 10,
+}
+
+PRESETS: dict[str, dict[str | None, dict[str, Any]]] = {
+    "sda": {None: _SDA, "gu2019": _GU2019 | {"corruption": 0.2, "patience": 60, "min_epochs": 420}},
+    "dbn": {
+        None: _DBN,
+        "gu2019": _GU2019 | {"gibbs_steps": 5, "persistent": True},
+        "young2017": _YOUNG2017,
+    },
+}
+
+SETTINGS = tuple(field.name for field in fields(Recipe) if field.name != "model")
+
+_CHOICES = {
+    "activation": ("sigmoid", "silu", "tanh"),
+    "visible": ("auto", "bernoulli", "gaussian"),
+    "optimizer": ("adam", "sgd"),
+    "precision": ("auto", "float32"),
+    "layerwise": (True, False),
+    "shuffle": (True, False),
+    "persistent": (True, False),
+}
+_LEAST = dict.fromkeys(("epochs", "batch_size", "gibbs_steps", "n_members"), 1) | dict.fromkeys(
+    ("n_axes", "wide_layer", "tune_epochs", "epoch_size", "patience", "min_epochs", "n_components"),
+    0,
+)
+
+
+def _check_number(name: str, value: Any, *, below: float, may_be_zero: bool) -> None:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= value < below and (value or may_be_zero)):
+        least = "at least 0" if may_be_zero else "above 0"
+        most = f" and below {below:g}" if math.isfinite(below) else ""
+        raise ValueError(f"{name}={value!r} must be a number {least}{most}.")
+
+
+def _sizes(name: str, sizes: Any) -> tuple[int, ...]:
+    if isinstance(sizes, str) or not isinstance(sizes, Collection):
+        raise ValueError(f"{name}={sizes!r} must be a list of layer sizes, such as [64, 16].")
+    for size in sizes:
+        check_count(f"A size in {name}", size)
+    return tuple(int(size) for size in sizes)
+
+
+def _check_combination(recipe: Recipe, towers: Sequence[Sequence[int]]) -> None:
+    if not all(towers) and (any(towers) or not recipe.n_axes or recipe.wide_layer):
+        raise ValueError(
+            "Every modality needs a layer in tower_layers, unless all have none and rest on n_axes."
+        )
+    if recipe.layerwise and recipe.activation != "sigmoid":
+        raise ValueError("Layers are trained one by one only with activation='sigmoid'.")
+    if recipe.tune_epochs and not recipe.layerwise:
+        raise ValueError("tune_epochs follow training with layerwise=True; otherwise use epochs.")
+    if recipe.n_members > 1 and not recipe.n_components:
+        raise ValueError("Several members need n_components above 0 to pool their codes.")
+
+
+def checked_recipe(model: str, settings: Mapping[str, Any]) -> Recipe:
+    """Make a recipe from a full set of settings, refusing those that cannot train."""
+    own = dict(settings)
+    for name, choices in _CHOICES.items():
+        check_choice(name, own[name], choices)
+    for name, least in _LEAST.items():
+        check_count(name, own[name], least)
+        own[name] = int(own[name])
+    for name, below, may_be_zero in (
+        ("learning_rate", math.inf, False),
+        ("tune_learning_rate", math.inf, False),
+        ("axis_power", math.inf, True),
+        ("corruption", 1, True),
+        ("modality_dropout", 1, True),
+    ):
+        _check_number(name, own[name], below=below, may_be_zero=may_be_zero)
+        own[name] = float(own[name])
+    own["joint_layers"] = _sizes("joint_layers", own["joint_layers"])
+    if isinstance(own["tower_layers"], Mapping):
+        by_mod = {mod: _sizes("tower_layers", sizes) for mod, sizes in own["tower_layers"].items()}
+        own["tower_layers"], towers = by_mod, list(by_mod.values())
+    else:
+        own["tower_layers"] = _sizes("tower_layers", own["tower_layers"])
+        towers = [own["tower_layers"]]
+    recipe = Recipe(model=model, **own)
+    _check_combination(recipe, towers)
+    return recipe
+
+
+def make_recipe(model: str, preset: str | None = None, **given: Any) -> Recipe:
+    """Merge the defaults of "sda" or "dbn", a preset, and the settings that are not None."""
+    check_choice("model", model, PRESETS)
+    if unknown := [name for name in given if name not in SETTINGS]:
+        raise ValueError(f"{examples(unknown)} is no setting; there are {examples(SETTINGS, 40)}.")
+    return checked_recipe(model, apply_preset(preset, PRESETS[model], **given))
+
+
+def settings_of(recipe: Recipe) -> dict[str, Any]:
+    """Return the settings from which `checked_recipe` makes this recipe again."""
+    return {name: getattr(recipe, name) for name in SETTINGS}
