@@ -1,6 +1,7 @@
 """The only code that knows MuData's quirks: aligning patients, resolving columns, storing."""
 
 from ._access import (
+    LONE_MODALITY,
     Data,
     column,
     column_names,
@@ -13,7 +14,16 @@ from ._access import (
     read_obsm,
 )
 from ._embeddings import embeddings, read_embedding, resolve_rep, write_embedding
-from ._groups import compared_groups, group_colors, groups, natural_key, palette, write_labels
+from ._fingerprints import matrix_digest, names_digest
+from ._groups import (
+    compared_groups,
+    group_colors,
+    group_name,
+    groups,
+    natural_key,
+    palette,
+    write_labels,
+)
 from ._kinds import KINDS, kind_of
 from ._matrix import Matrix, matrix
 from ._results import Result, Sources, check_key, discard, load, store, stored_keys
@@ -30,6 +40,7 @@ from ._write import (
 
 __all__ = [
     "KINDS",
+    "LONE_MODALITY",
     "Data",
     "Matrix",
     "Result",
@@ -43,15 +54,18 @@ __all__ = [
     "embeddings",
     "feature_table",
     "group_colors",
+    "group_name",
     "groups",
     "has_column",
     "kind_of",
     "load",
     "matrix",
+    "matrix_digest",
     "modalities",
     "modality",
     "modality_name",
     "mudata_options",
+    "names_digest",
     "natural_key",
     "own_columns",
     "palette",

@@ -43,6 +43,11 @@ def rows_digest(rows: pd.DataFrame) -> str:
     return digest(_hashes(known.index), known.to_numpy(np.float32))
 
 
+def names_digest(values: Matrix) -> str:
+    """Digest which patients and features a modality has."""
+    return digest(_hashes(values.patients), np.sort(_hashes(values.features)))
+
+
 def matrix_digest(values: Matrix) -> str:
     """Digest a modality: each patient's bits, summed exactly with a weight a feature name."""
     weights = _hashes(values.features) | np.uint64(1)

@@ -1,12 +1,12 @@
 """Columns of labels: reading them as groups, writing ours, and their colours."""
 
 import colorsys
-import re
 
 import numpy as np
 import pandas as pd
 
 from .._utils.errors import NothingToCompareError
+from .._utils.text import natural_key
 from ._access import Data, column
 from ._write import write_obs, writing
 
@@ -19,13 +19,8 @@ _PALETTE = [
 ]
 
 
-def natural_key(name: object) -> list[str | int]:
-    """Sort key that puts "2" before "10"."""
-    parts = re.split(r"([0-9]+)", str(name))
-    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
-
-
-def _name(value: object) -> str:
+def group_name(value: object) -> str:
+    """Spell a label; a column with gaps holds 2 as 2.0."""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
@@ -41,8 +36,10 @@ def groups(data: Data, groupby: str) -> pd.Series:
             f"obs[{groupby!r}] has {len(found)} different values, and at most {MAX_GROUPS} groups "
             "can be compared. Cut it into groups first, for example with pandas.qcut."
         )
-    names = pd.Index(dict.fromkeys(map(_name, found)), dtype=object)
-    return labels.astype(object).map(_name, na_action="ignore").astype(pd.CategoricalDtype(names))
+    names = pd.Index(dict.fromkeys(map(group_name, found)), dtype=object)
+    return (
+        labels.astype(object).map(group_name, na_action="ignore").astype(pd.CategoricalDtype(names))
+    )
 
 
 def compared_groups(data: Data, groupby: str) -> pd.Series:
@@ -72,7 +69,7 @@ def group_colors(data: Data, groupby: str) -> dict[str, str]:
     used = list(groups(data, groupby).cat.categories)
     labels = column(data, groupby)
     is_categorical = isinstance(labels.dtype, pd.CategoricalDtype)
-    names = [_name(name) for name in labels.cat.categories] if is_categorical else used
+    names = [group_name(name) for name in labels.cat.categories] if is_categorical else used
     colors = list(data.uns.get(f"{groupby}_colors", []))
     if len(colors) < len(names):
         colors = palette(len(names))

@@ -13,11 +13,14 @@ KINDS = ("counts", "continuous", "betas", "copy_number", "binary")
 _COPY_NUMBER_NAME = re.compile(r"(?<![a-z])(s?cn[av]s?|cn|copy[ _-]?num\w*|gistic)(?![a-z])", re.I)
 
 
-def kind_of(data: Data, mod: str | None, layer: str | None = None) -> str:
-    """Return the kind that `pp.normalize` settled on, or a reader declared, or the values show."""
+def kind_of(data: Data, mod: str | None, layer: str | None = None, *, refresh: bool = False) -> str:
+    """Return the kind that `pp.normalize` settled on, or a reader declared, or the values show.
+
+    With `refresh`, an earlier normalisation is ignored.
+    """
     uns = modality(data, mod).uns
     fitted = uns.get("normalize", {}).get("params", {})
-    if "kind" in fitted and fitted.get("layer") == layer:
+    if not refresh and "kind" in fitted and fitted.get("layer") == layer:
         return str(fitted["kind"])
     if layer is None and "kind" in uns:
         check_choice("uns['kind']", uns["kind"], KINDS)

@@ -1,6 +1,7 @@
-"""Numbers in prose."""
+"""Numbers in text."""
 
 import math
+import re
 
 
 def format_p(p_value: float) -> str:
@@ -10,3 +11,9 @@ def format_p(p_value: float) -> str:
     if p_value < 1e-300:
         return "< 1e-300"
     return f"= {p_value:.1e}" if p_value < 0.001 else f"= {p_value:.2g}"
+
+
+def natural_key(name: object) -> list[str | int]:
+    """Sort key that puts "2" before "10"."""
+    parts = re.split(r"([0-9]+)", str(name))
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
