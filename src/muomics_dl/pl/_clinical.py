@@ -62,8 +62,8 @@ def clinical(
         raise ValueError("Name the features to draw with features=: just one, if ax is given.")
 
     colors = _data.group_colors(mdata, _data.load(mdata, key, "clinical").params["groupby"])
-    height = max(2.3, 1.1 + 0.32 * len(colors))
-    width = 4.8 + 0.05 * min(20, max(map(len, colors)))
+    height = max(2.3, 1.1 + 0.34 * len(colors))
+    width = 4.8 + 0.06 * min(24, max(map(len, colors)))
     if len(names) == 1:
         panels = [_style.axes(ax, width + 0.5, height)]
     else:
@@ -81,7 +81,7 @@ def _draw_feature(ax: Axes, test: pd.Series, cells: pd.DataFrame, colors: dict[s
         _draw_quartiles(ax, cells, [colors[group] for group in groups])
     else:
         _draw_shares(ax, cells, ordered=test["kind"] == "ordinal")
-    ax.set_yticks(range(len(groups)), [_style.label(group, 20, 1) for group in groups])
+    ax.set_yticks(range(len(groups)), [_style.label(group) for group in groups], size="small")
     ax.set_ylim(len(groups) - 0.4, -0.6)
     verdict = "not tested" if np.isnan(test["fdr"]) else f"FDR {format_p(test['fdr'])}"
     ax.set_title(f"{_style.label(test.name, 26, 1)}\n{verdict}", loc="left", size="medium")

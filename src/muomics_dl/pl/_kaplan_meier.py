@@ -67,7 +67,7 @@ def kaplan_meier(
         intervals = len(curves) <= _MOST_BANDS
 
     table_height = at_risk * (len(curves) + 1) * _ROW_POINTS / 72
-    longest = min(24, max(map(len, curves)))
+    longest = min(30, max(map(len, curves)))
     ax = _style.axes(ax, 6.2 + 0.1 * longest, 3.9 + table_height)
     lines = [_draw_curve(ax, curve, colors[group], intervals) for group, curve in curves.items()]
     end = table["time"].max()
@@ -77,7 +77,9 @@ def kaplan_meier(
     ax.set_ylabel("Survival probability")
     ax.set_xlabel(f"Time ({unit})" if unit else _style.label(params["time"], 50, 1))
     ax.set_title(_describe_tests(get.survival(mdata, key=key), params), loc="left", size="medium")
-    labels = [f"{_style.label(g)} (n = {curve['at_risk'].iloc[0]})" for g, curve in curves.items()]
+    labels = [
+        f"{_style.label(g, 30)} (n = {curve['at_risk'].iloc[0]})" for g, curve in curves.items()
+    ]
     _style.side_legend(ax, lines, labels, _style.label(params["groupby"]))
     if at_risk:
         _draw_at_risk(ax, curves, colors, ticks)

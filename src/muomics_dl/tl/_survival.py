@@ -90,6 +90,11 @@ def survival(
     if reference is not None:
         reference = str(reference)
         check_choice("reference", reference, groups.cat.categories)
+        if not outcomes["event"][groups == reference].any():
+            raise ValueError(
+                f"reference={reference!r} has no events, so every hazard ratio to it would be "
+                "infinite. Name another group."
+            )
     n_permutations = n_permutations or default_permutations(len(groups))
     variables = named_columns(
         mdata, "covariates", covariates, groups.index, taken=[groupby, time, event]
@@ -151,6 +156,10 @@ def _reasons_left_out(groups: pd.Series, outcomes: pd.DataFrame) -> pd.Series:
 def _log_findings(tables: dict[str, pd.DataFrame]) -> None:
     for reason, count in tables["left_out"].itertuples(index=False):
         log.info("Survival leaves out %d patients: %s.", count, reason)
+    first = tables["tests"].iloc[0]
+    lost = tables["left_out"].set_index("reason")["n_patients"].get("censored but no time", 0)
+    if lost > first["n_patients"] - first["n_events"]:
+        log.warning("Most censored patients have no time (%d), so the curves fall too fast.", lost)
     for test in tables["tests"].itertuples():
         if pd.isna(test.p_value):
             log.warning("Survival, %s: %s.", test.test, test.note)

@@ -8,10 +8,11 @@ from ..._utils.arrays import Array
 from ..variables import kind_of
 from .concordance import cross_validate
 from .cox import RATIO_COLUMNS, CoxFit, NotEstimableError, fit_cox
-from .design import make_term, stack
+from .design import Term, make_term, stack
 from .findings import Findings
 
 _FEW_EVENTS_A_COEFFICIENT = 5
+_FEW_CENSORED = 5  # fewer can lie apart from the events by chance
 _MAX_COEFFICIENTS = 500
 
 _COLUMNS = {
@@ -33,9 +34,9 @@ def add_cox_models(
     seed: int,
 ) -> None:
     """Add the tests and tables of Cox models of the patients who have every covariate."""
-    complete = np.ones(len(time), dtype=bool)
-    for covariate in covariates:
-        complete &= covariate.notna().to_numpy()
+    complete = np.all([groups.notna(), *(covariate.notna() for covariate in covariates)], axis=0)
+    if groups[complete].nunique() < 2 or not event[complete].any():
+        complete[:] = True  # nothing can be adjusted, but the groups alone can still be fitted
     gaps = [
         f"{c.name!r} is missing for {c.isna().sum()} of {len(c)}" for c in covariates if c.hasnans
     ]
@@ -72,11 +73,11 @@ def _fit_and_test(
     time: Array, event: Array, groups: pd.Series, covariates: list[pd.Series], reference: str | None
 ) -> tuple[CoxFit, float, int]:
     """Fit the groups beside the covariates, and give the likelihood-ratio test of adding them."""
-    if groups.nunique() < 2 or not event.any():
+    if any(covariate.hasnans for covariate in covariates):
         raise NotEstimableError("too few patients have every covariate")
     _check_covariates(event, covariates)
     terms = [make_term(covariate, event) for covariate in covariates]
-    without = fit_cox(time, event, terms).chi_square if terms else 0
+    without = _fit_covariates(time, event, terms).chi_square if terms else 0
     fit = fit_cox(time, event, [*terms, make_term(groups, event, reference)])
     df = int((fit.owner == len(terms)).sum())
     if df == 0:
@@ -86,6 +87,15 @@ def _fit_and_test(
             else "no two groups were at risk at any event"
         )
     return fit, max(0, fit.chi_square - without), df
+
+
+def _fit_covariates(time: Array, event: Array, terms: list[Term]) -> CoxFit:
+    """Fit the covariates alone. A level may run off to infinity, but a measurement may not."""
+    fit = fit_cox(time, event, terms)
+    for position in fit.owner[fit.runaway]:
+        if len(np.unique(terms[position].columns)) > 2:
+            raise NotEstimableError(f"{terms[position].name!r} separates the events perfectly")
+    return fit
 
 
 def _check_covariates(event: Array, covariates: list[pd.Series]) -> None:
@@ -103,9 +113,12 @@ def _check_covariates(event: Array, covariates: list[pd.Series]) -> None:
 
 def _gives_away_events(covariate: pd.Series, event: Array) -> bool:
     """Spot the likes of vital status, beside which only a model of the dead would be left."""
-    if event.all() or (kind_of(covariate) == "numeric" and covariate.nunique() > 2):
+    of_events, of_others = covariate[event], covariate[~event]
+    if len(of_others) < _FEW_CENSORED:
         return False
-    return not covariate[~event].isin(covariate[event].unique()).any()
+    if kind_of(covariate) == "numeric":
+        return bool(of_events.min() > of_others.max() or of_events.max() < of_others.min())
+    return not of_others.isin(of_events.unique()).any()
 
 
 def _cautions(fit: CoxFit) -> list[str]:

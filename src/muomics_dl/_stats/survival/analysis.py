@@ -12,7 +12,7 @@ from .curves import choose_horizon, compare_means, kaplan_meier, summarize
 from .findings import Findings
 from .logrank import Logrank, logrank_of_codes
 
-_FEW_EXPECTED_EVENTS = 5
+_FEW_EVENTS = 5
 
 
 def analyze(
@@ -40,8 +40,11 @@ def analyze(
     statistic, p_value = compare_means(
         summary["restricted_mean"].to_numpy(), summary["restricted_mean_se"].to_numpy()
     )
-    failure = "not tested: a group's mean has no variance " if np.isnan(p_value) else ""
-    note = f"{failure}up to time {horizon:g}"
+    note = f"up to time {horizon:g}"
+    if np.isnan(p_value):
+        note = f"not tested: several groups have no events {note}"
+    elif summary["n_events"].min() < _FEW_EVENTS:
+        note += "; a group has few events, which makes this p too small"
     findings.add_test("restricted_mean", event, statistic, len(summary) - 1, p_value, note)
     return {
         "tests": pd.DataFrame(findings.tests),
@@ -55,7 +58,7 @@ def _add_logrank(findings: Findings, event: Array, test: Logrank, n_permutations
     notes = ["", f"{n_permutations} permutations"]
     if test.df == 0:
         notes = ["not tested: no two groups were at risk at any event"] * 2
-    elif test.expected.min() < _FEW_EXPECTED_EVENTS:
+    elif test.expected.min() < _FEW_EVENTS:
         notes[0] = "a group expects few events, which makes this p too small; use the permutation p"
     findings.add_test("logrank", event, test.statistic, test.df, test.p_value, notes[0])
     findings.add_test(

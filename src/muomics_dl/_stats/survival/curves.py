@@ -72,12 +72,13 @@ def summarize(curves: pd.DataFrame, horizon: float) -> pd.DataFrame:
 
 
 def compare_means(means: Array, errors: Array) -> tuple[float, float]:
-    """Return Wald's chi-square and p-value for equal means, or NaN if any has no variance."""
-    if (errors == 0).any():
+    """Return Wald's chi-square and p-value for equal means, or NaN if two have no variance."""
+    if (errors == 0).sum() > 1:
         return np.nan, np.nan
-    pooled = np.average(means, weights=errors**-2.0)
-    statistic = float((((means - pooled) / errors) ** 2).sum())
-    return statistic, float(chdtrc(len(means) - 1, statistic))
+    differences = means[1:] - means[0]
+    covariance = np.diag(errors[1:] ** 2) + errors[0] ** 2
+    statistic = float(differences @ np.linalg.solve(covariance, differences))
+    return statistic, float(chdtrc(len(differences), statistic))
 
 
 def _median(curve: pd.DataFrame, column: str) -> float:

@@ -26,10 +26,10 @@ def make_term(variable: pd.Series, event: Array, reference: str | None = None) -
     The default reference is the first level with an event, as any ratio to none is infinite.
     """
     name = str(variable.name)
+    if variable.nunique() == 1:
+        return Term(name, np.zeros((len(variable), 1)), [""])
     if kind_of(variable) == "numeric":
         values = variable.to_numpy()
-        if np.ptp(values) == 0:
-            return Term(name, np.zeros((len(values), 1)), [""])
         unit = float(values.std())
         return Term(name, ((values - values.mean()) / unit)[:, None], [""], unit=unit)
     variable = variable.cat.remove_unused_categories()
