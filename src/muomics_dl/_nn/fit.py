@@ -56,7 +56,7 @@ def _stacked(tensors: Sequence[Tensor]) -> Tensor:
 
 def _spread(values: Tensor, rows: Tensor, filler: Tensor, size: int) -> Tensor:
     """Put values (sources, patients, units) at their rows (sources, patients) in the cohort."""
-    if values.shape[1] == size and (rows.diff() > 0).all():
+    if values.shape[1] == size:
         return values
     places = rows[:, :, None].expand_as(values)
     return filler.expand(len(values), size, values.shape[2]).scatter(1, places, values)

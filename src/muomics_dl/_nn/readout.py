@@ -42,7 +42,8 @@ def fit_readout(stack: Stack, cohort: Cohort, n_components: int) -> Readout:
 
     Distances along them do not depend on how one network laid out its code.
     """
-    views = _views(stack, cohort.sample(_MOST_PATIENTS))
+    like = stack.layers[0].weight
+    views = _views(stack, cohort.sample(_MOST_PATIENTS).to(like.device, like.dtype))
     if _towers_are_common(stack):
         centre, directions, _ = principal_axes(views.mean(0), n_components)
         return Readout(centre[None, None], directions.mT[None])

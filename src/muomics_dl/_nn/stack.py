@@ -11,7 +11,7 @@ from .units import UNITS
 
 
 class Assay(NamedTuple):
-    """One modality's values (patients, features), and those patients' places in the cohort."""
+    """One modality's values (patients, features), and their increasing places in the cohort."""
 
     values: Tensor
     rows: Tensor
@@ -23,19 +23,19 @@ class Cohort(NamedTuple):
     size: int
     assays: Mapping[str, Assay]
 
-    def take(self, patients: Tensor) -> "Cohort":
-        """Return the cohort of the patients at these places."""
+    def run(self, start: int, stop: int, step: int = 1) -> "Cohort":
+        """Return the patients in a range of places."""
         assays = {}
         for name, (values, rows) in self.assays.items():
-            places = rows.new_full((self.size,), -1)
-            places[patients.to(rows.device)] = torch.arange(len(patients), device=rows.device)
-            kept = (places[rows] >= 0).nonzero()[:, 0]
-            assays[name] = Assay(values[kept], places[rows[kept]])
-        return Cohort(len(patients), assays)
+            first, last = torch.searchsorted(rows, rows.new_tensor([start, stop])).tolist()
+            values, rows = values[first:last], rows[first:last] - start
+            kept = rows % step == 0
+            assays[name] = Assay(values[kept], rows[kept] // step)
+        return Cohort(len(range(start, stop, step)), assays)
 
     def sample(self, most: int) -> "Cohort":
         """Return at most so many patients, evenly spaced."""
-        return self if self.size <= most else self.take(torch.arange(most) * self.size // most)
+        return self if self.size <= most else self.run(0, self.size, -(-self.size // most))
 
     def to(self, device: torch.device | str, dtype: torch.dtype) -> "Cohort":
         """Move and convert the values."""
@@ -146,6 +146,15 @@ class Stack:
     def top(self, cohort: Cohort) -> Tensor:
         """Return the topmost code."""
         return encode(self.joint, self.tower_codes(cohort))
+
+    def truncated(self, tower_depth: int, joint_depth: int) -> "Stack":
+        """Return the lower layers. A tower that is cut short has NaN for an absent assay."""
+        towers = {name: tower[:tower_depth] for name, tower in self.towers.items()}
+        absent = dict(self.absent)
+        for name, tower in towers.items():
+            if len(tower) < len(self.towers[name]):
+                absent[name] = torch.full_like(tower[-1].hidden_bias, torch.nan)
+        return Stack(towers, self.joint[:joint_depth], absent)
 
     def split(self, codes: Tensor) -> dict[str, Tensor]:
         """Undo the laying side by side of the towers' codes."""

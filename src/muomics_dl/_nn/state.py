@@ -1,0 +1,42 @@
+"""A stack as plain metadata and named tensors."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from torch import Tensor
+
+from .stack import Layer, Stack
+
+
+def stack_state(stack: Stack) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Describe a stack. Tensors are named by position, since a modality's name may be anything."""
+    layers, tensors = [], {}
+    for place, layer in enumerate(stack.layers):
+        values = {field.name: getattr(layer, field.name) for field in fields(layer)}
+        own = {name: value for name, value in values.items() if isinstance(value, Tensor)}
+        tensors |= {f"layer.{place}.{name}": value for name, value in own.items()}
+        layers.append({name: value for name, value in values.items() if name not in own})
+    tensors |= {f"absent.{place}": stack.absent[mod] for place, mod in enumerate(stack.towers)}
+    towers = [[mod, len(tower)] for mod, tower in stack.towers.items()]
+    return {"towers": towers, "layers": layers}, tensors
+
+
+def under(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries whose names start with a prefix, without it."""
+    return {
+        name.removeprefix(prefix): value for name, value in named.items() if name.startswith(prefix)
+    }
+
+
+def stack_from_state(metadata: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> Stack:
+    """Rebuild a stack from its `stack_state`."""
+    layers = [
+        Layer(**plain, **under(f"layer.{place}.", tensors))
+        for place, plain in enumerate(metadata["layers"])
+    ]
+    towers, absent = {}, {}
+    for place, (mod, depth) in enumerate(metadata["towers"]):
+        towers[mod], layers = layers[:depth], layers[depth:]
+        absent[mod] = tensors[f"absent.{place}"]
+    return Stack(towers, layers, absent)

@@ -1,0 +1,82 @@
+"""What the tools that train a network share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from .. import _data
+from .._utils.progress import log
+from .._utils.seeds import Rng, resolve_seed
+from ..models._encoder import Encoder
+from ..models._inputs import Inputs, training_inputs
+from ..models._recipes import make_recipe, settings_of
+from ..models._scaler_store import KEY as NORMALIZE
+from ..models._training import train_encoder
+
+
+def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
+    """Refuse, before training, slots that are not ours to write."""
+    _data.modalities(mdata)
+    _data.check_key(mdata, key_added or tool)
+    _data.check_writable(mdata, [key_added or f"X_{tool}"], "obsm")
+
+
+def write(
+    mdata: _data.Data,
+    encoder: Encoder,
+    inputs: Inputs,
+    *,
+    tool: str,
+    key_added: str | None,
+    params: Mapping[str, Any],
+    sources: _data.Sources,
+    tables: Mapping[str, pd.DataFrame],
+) -> None:
+    """Write the embedding and the record of its training."""
+    codes = pd.DataFrame(encoder.embed(inputs), index=inputs.patients)
+    _data.write_embedding(
+        mdata,
+        codes,
+        tool=tool,
+        key_added=key_added,
+        params={**settings_of(encoder.recipe), "mods": list(encoder.scalers), **params},
+        sources=sources,
+        tables={**tables, "layers": encoder.layers},
+    )
+    log.info(
+        "%s: embedded %d of %d patients in %d dimensions",
+        tool,
+        len(codes),
+        len(_data.patients(mdata)),
+        codes.shape[1],
+    )
+
+
+def train(
+    mdata: _data.Data,
+    tool: str,
+    *,
+    preset: str | None,
+    mods: str | Iterable[str] | None,
+    device: str | None,
+    rng: Rng,
+    key_added: str | None,
+    **settings: Any,
+) -> Encoder:
+    """Train on a cohort's stored normalisation, and write the result."""
+    recipe, seed = make_recipe(tool, preset, **settings), resolve_seed(rng)
+    check_slots(mdata, tool, key_added)
+    scalers, inputs = training_inputs(mdata, mods)
+    encoder, losses = train_encoder(scalers, inputs, recipe, seed=seed, device=device)
+    write(
+        mdata,
+        encoder,
+        inputs,
+        tool=tool,
+        key_added=key_added,
+        params={"preset": preset, "seed": seed},
+        sources=_data.Sources(results=[(mod, NORMALIZE) for mod in scalers]),
+        tables={"losses": losses},
+    )
+    return encoder
