@@ -36,8 +36,8 @@ def permutation_p(
     for block in block_slices(n_permutations, _CACHE_FACTOR * len(codes)):
         shuffled = np.tile(start, (block.stop - block.start, 1))
         rng.permuted(shuffled, axis=1, out=shuffled)
-        as_high += np.count_nonzero(statistic(shuffled) >= threshold)
-    return (int(as_high) + 1) / (n_permutations + 1)
+        as_high += int((statistic(shuffled) >= threshold).sum())
+    return (as_high + 1) / (n_permutations + 1)
 
 
 def count_by_group(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.errors import NothingToCompareError, examples
+from .._utils.text import natural_key
 from .staging import read_scale
 
 Kind: TypeAlias = Literal["numeric", "ordinal", "categorical"]
@@ -49,7 +50,7 @@ def as_numbers(values: pd.Series) -> pd.Series:
 def as_categories(values: pd.Series) -> pd.Series:
     """Return text categories that are all in use, in the column's order or else a natural one."""
     text = as_text(values)
-    levels = sorted(text.dropna().unique(), key=_natural_order)
+    levels = sorted(text.dropna().unique(), key=natural_key)
     ordered = False
     if isinstance(values.dtype, pd.CategoricalDtype):
         place = {_spell(level): i for i, level in enumerate(values.cat.categories)}
@@ -116,8 +117,3 @@ def _spell(value: object) -> str:
     """Write a value as text; a whole number reads the same whether or not NaN made it a float."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return f"{value:.0f}" if whole else str(value).strip()
-
-
-def _natural_order(text: str) -> list[str | int]:
-    parts = re.split(r"(\d+)", text)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]

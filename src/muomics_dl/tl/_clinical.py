@@ -13,8 +13,8 @@ from .._utils.seeds import Rng, resolve_seed
 from ._columns import named_columns
 
 _FIRST = [
-    re.compile(rf"(?<![a-z]){word}", re.I)
-    for word in (r"age\b|age_", "sex|gender", "stage", "grade")
+    re.compile(rf"(?<![a-z])({word})", re.I)
+    for word in ("age(?![a-z])", "sex|gender", "stage", "grade")
 ]
 # Censored outcomes: comparing their medians or shares would ignore the length of follow-up.
 _OUTCOME = re.compile(

@@ -44,10 +44,9 @@ def add_cox_models(
     covariates = [covariate[complete] for covariate in covariates]
 
     fits: dict[str, CoxFit] = {}
-    models = {"alone": ("cox", [])} | (
-        {"adjusted": ("cox_adjusted", covariates)} if covariates else {}
-    )
-    for model, (test, adjusters) in models.items():
+    for model, test, adjusters in [("alone", "cox", []), ("adjusted", "cox_adjusted", covariates)]:
+        if model == "adjusted" and not covariates:
+            continue
         try:
             fit, statistic, df = _fit_and_test(time, event, groups, adjusters, reference)
         except NotEstimableError as error:
@@ -63,7 +62,7 @@ def add_cox_models(
         findings.tables[name] = table.reindex(columns=columns)
     if fits:
         drift = tables["proportional_hazards"][0].iloc[0]
-        note = "" if drift["df"] else "not tested: too few events"
+        note = "" if drift["df"] else "not tested: too few events in some groups"
         findings.add_test(
             "proportional_hazards", event, drift["statistic"], drift["df"], drift["p_value"], note
         )

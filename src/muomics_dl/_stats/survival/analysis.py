@@ -42,7 +42,7 @@ def analyze(
     )
     note = f"up to time {horizon:g}"
     if np.isnan(p_value):
-        note = f"not tested: several groups have no events {note}"
+        note = f"not tested: the means of several groups have no variance {note}"
     elif summary["n_events"].min() < _FEW_EVENTS:
         note += "; a group has few events, which makes this p too small"
     findings.add_test("restricted_mean", event, statistic, len(summary) - 1, p_value, note)
