@@ -110,14 +110,13 @@ def test_named_columns_copies_and_lookalikes():
     sites = np.resize(["A3", "BP"], N)
     mdata = cohort(
         sites=sites,
-        site=sites,
         rna_obs={"site": sites, "operator": SUBTYPE == "1"},
         tumor_site=SUBTYPE,
         platelets=np.arange(N),
         invasion_depth=np.arange(N),
     )
     table = assess(mdata, columns="rna:operator")
-    assert set(table.index) == {"rna:operator", "site", "rna_depth", "assay_pattern"}
+    assert set(table.index) == {"rna:operator", "tcga_site", "rna_depth", "assay_pattern"}
     assert table.loc["rna:operator", "strong"]
     assert table.loc["assay_pattern", "strength"] == "untested"
     with pytest.raises(ValueError, match="No column 'freezer'"):

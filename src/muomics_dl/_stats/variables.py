@@ -33,7 +33,7 @@ def as_text(values: pd.Series) -> pd.Series:
 def as_numbers(values: pd.Series) -> pd.Series:
     """Return floats, with NaN for what is missing or infinite; refuse any other text."""
     if pd.api.types.is_timedelta64_dtype(values):
-        values = values / pd.Timedelta(days=1)
+        values = values.dt.total_seconds() / 86_400
     if not pd.api.types.is_numeric_dtype(values):
         text = as_text(values)
         values = pd.to_numeric(text, errors="coerce")

@@ -78,7 +78,7 @@ def confounders(
     groups = known_groups(_data.compared_groups(mdata, groupby)).dropna()
     named = named_columns(mdata, "columns", columns, groups.index, taken=[groupby])
     read = _column_factors(mdata, groups, named)
-    factors = [*read, *_derived_factors(mdata, groups.index, read)]
+    factors = [*read, *_derived_factors(mdata, groups.index)]
     _data.store(
         mdata,
         key_added,
@@ -100,7 +100,7 @@ def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
     except NothingToCompareError:
         return []
     read = _column_factors(data, groups, [])
-    factors = [*read, *_derived_factors(data, groups.index, read)]
+    factors = [*read, *_derived_factors(data, groups.index)]
     if not any(could_be_strong(factor, groups) for factor in factors):
         return []
     return [
@@ -113,6 +113,7 @@ def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
 def _column_factors(data: _data.Data, groups: pd.Series, named: list[pd.Series]) -> list[Factor]:
     """Read the columns that the user named, then those whose names mark them as technical."""
     variables = {str(variable.name): variable for variable in named}
+    site = _site_from_ids(groups.index)
     skipped = {groups.name, *_data.own_columns(data)}
     for name in _data.column_names(data):
         if name in skipped or not (_BATCH.search(name) or _OTHER.search(name)):
@@ -127,13 +128,13 @@ def _column_factors(data: _data.Data, groups: pd.Series, named: list[pd.Series])
         except ValueError as error:  # a column that nobody asked for must not stop the rest
             log.warning("The test of confounders leaves out a column. %s", error)
             continue
-        if name in variables or not _is_copy(variable, variables.values()):
+        if name in variables or not _is_copy(variable, [site, *variables.values()]):
             variables[name] = variable
     return [Factor(codes_as_levels(v), _in_words(data, name)) for name, v in variables.items()]
 
 
 def _is_copy(variable: pd.Series, others: Iterable[pd.Series]) -> bool:
-    """Spot a modality's copy of a column, such as the site, that has been read already."""
+    """Spot a column, such as each modality's site, that only repeats one of the same name."""
     known = variable.dropna().astype(object)
     bare_name = str(variable.name).rpartition(":")[2]
     return any(
@@ -149,11 +150,14 @@ def _in_words(data: _data.Data, name: str) -> str:
     return (f"{mod} {own_name}" if of_modality else name).replace("_", " ")
 
 
-def _derived_factors(data: _data.Data, patients: pd.Index, read: list[Factor]) -> Iterator[Factor]:
+def _site_from_ids(patients: pd.Index) -> pd.Series:
+    return as_categories(patients.to_series().str.extract(_TCGA_SITE)[0].str.upper()).rename("site")
+
+
+def _derived_factors(data: _data.Data, patients: pd.Index) -> Iterator[Factor]:
     """Yield the factors that need no column: site from ids, depth, and missing assays."""
-    site = as_categories(patients.to_series().str.extract(_TCGA_SITE)[0].str.upper())
-    known_sites = (f.values.astype(object) for f in read if "site" in str(f.values.name))
-    if site.count() and not any(map(site.astype(object).equals, known_sites)):
+    site = _site_from_ids(patients)
+    if site.count():
         yield Factor(site.rename("tcga_site"), "the site that sent the sample")
     lacking = {}
     for mod, values in _matrices(data).items():
