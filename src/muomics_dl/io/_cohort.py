@@ -2,29 +2,210 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
-import numpy as np
+import anndata
+import mudata
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
+from .. import _data
+from .._data import Data
+from .._utils.errors import check_choice
 from .._utils.files import PathLike
+from .._utils.progress import log
+from ._assemble import assemble
+from ._cbioportal import is_study, read_cbioportal
 from ._clinical import add_clinical
+from ._folder import is_surely_a_table, list_folder, modality_name
+from ._frames import anndata_table, frame_table
+from ._gdc import find_sample_sheets, read_gdc
+from ._ids import SAMPLE_CHOICES, barcode
+from ._layout import ClinicalTableError
+from ._lines import NotATableError, existing
+from ._matrix import read_table
+from ._orientation import check_patients_in
+from ._records import Clinical, read_records
+from ._table import Table, TextOptions
+
+Source: TypeAlias = PathLike | pd.DataFrame | AnnData
 
 
 def read_cohort(
-    source: PathLike | Mapping[str, PathLike], *, clinical: PathLike | pd.DataFrame | None = None
+    source: PathLike | Mapping[str, Source],
+    *,
+    clinical: Clinical | None = None,
+    samples: str = "primary",
+    patients_in: str | Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
 ) -> MuData:
-    """Read one table a modality, features in rows, and join them by patient id."""
+    """Read one table an assay, and join them by patient id.
+
+    Tables may be delimited text (compressed or not), xlsx, GCT, MAF or h5ad, with the patients in
+    rows or in columns. Values are never transformed. Aliquots of a tumour, and rows of one gene,
+    are averaged, or summed if they are counts. :doc:`/reading` has every rule.
+
+    Parameters
+    ----------
+    source
+        A folder, whose files give the modalities their names (``rna.tsv.gz`` is ``"rna"``); a
+        mapping from names to files, data frames or AnnData objects; one such file; or an h5mu
+        file. A cBioPortal study or a GDC download goes to its own reader.
+    clinical
+        One clinical table or several, as for :func:`add_clinical`. By default those in the
+        folder, such as ``clinical.tsv`` or ``samples.tsv``.
+    samples
+        Which of a patient's samples to read, where barcodes or a sample sheet tell them apart:
+        ``"primary"``; ``"tumor"`` (the primary, or else a recurrence or a metastasis);
+        ``"metastasis"``; ``"normal"``; or ``"all"``, for one row a sample.
+    patients_in
+        ``"rows"`` or ``"columns"``, for all tables or by modality. Needed only where neither the
+        ids nor the format tell.
+    decimal
+        ``"."`` or ``","``. Needed only for numbers with thousands separators, and where
+        ``1.234`` could be either.
+    encoding
+        The encoding of the text files.
+
+    Returns
+    -------
+    The cohort, patients in rows. Clinical data is in ``obs``, with survival as ``os_days`` and
+    ``os_event``. Each modality has its annotations in ``var``, the barcodes' ``site`` and
+    ``plate`` in its own ``obs``, and ``uns["kind"]`` if the source says what it holds.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import muomics_dl as mu
+    >>> rna = pd.DataFrame({"P1": [5, 0], "P2": [7, 3]}, index=["TP53", "MYC"])
+    >>> clinical = pd.DataFrame(
+    ...     {"patient": ["P2", "P1"], "OS_MONTHS": [12, 24], "OS_STATUS": ["Dead", "Alive"]}
+    ... )
+    >>> mdata = mu.io.read_cohort({"rna": rna}, clinical=clinical)
+    >>> mdata.obs[["os_days", "os_event"]]
+        os_days  os_event
+    P1   730.50       0.0
+    P2   365.25       1.0
+    """
+    check_choice("samples", samples, SAMPLE_CHOICES)
+    options = TextOptions(encoding, decimal)
+    if isinstance(source, pd.DataFrame | AnnData | MuData):
+        raise TypeError("Give each table a name: mu.io.read_cohort({'rna': table}).")
     if not isinstance(source, Mapping):
-        source = {path.name.split(".")[0]: path for path in sorted(Path(source).glob("*.tsv*"))}
-    paths = dict(source)
-    found = paths.pop("clinical", None) or paths.pop("samples", None)
-    mods = {}
-    for name, path in paths.items():
-        table = pd.read_csv(path, sep="\t", index_col=0).rename_axis(None).T
-        mods[name] = AnnData(table.astype(np.float32))
-    mdata = MuData(mods)
-    if (clinical := found if clinical is None else clinical) is not None:
-        add_clinical(mdata, clinical)
-    return mdata
+        path = existing(source)
+        if is_study(path):
+            return read_cbioportal(path, clinical=clinical, samples=samples, encoding=encoding)
+        if path.is_dir() and find_sample_sheets(path):
+            return read_gdc(path, clinical=clinical, samples=samples, encoding=encoding)
+        if path.is_dir():
+            return _read_folder(path, clinical, samples, patients_in, options)
+        if path.suffix.lower() == ".h5mu":
+            return _read_h5mu(path, clinical, samples, options)
+        source = {modality_name(path): path}
+
+    sources = dict(source)
+    if clinical is None and len(sources) > 1:
+        clinical = sources.pop("clinical", None)
+    _check_sources(sources)
+    check_patients_in(patients_in, sources)
+    records = read_records(clinical, options)
+    sources = {mod: _opened(item) for mod, item in sources.items()}
+    tables = {mod: _table(mod, item, options) for mod, item in sources.items()}
+    if clinical is None and len(sources) == 1:
+        records = read_records([_obs(item) for item in sources.values() if _has_obs(item)], options)
+    return assemble(tables, records, samples, patients_in)
+
+
+def _check_sources(sources: Mapping[str, Source]) -> None:
+    if not sources:
+        raise ValueError("There is no table to read: give at least one modality.")
+    for mod, item in sources.items():
+        if not isinstance(mod, str) or not mod.strip(".") or set(mod) & set("/\\"):
+            raise ValueError(f"{mod!r} cannot name a modality: use a plain name with no slash.")
+        if not isinstance(item, pd.DataFrame | AnnData):
+            existing(item)
+
+
+def _stored(path: Path) -> Data:
+    """Open an h5ad or h5mu file."""
+    read = mudata.read_h5mu if path.suffix.lower() == ".h5mu" else anndata.read_h5ad
+    try:
+        with _data.mudata_options():
+            return read(path)
+    except (OSError, KeyError, ValueError) as error:
+        raise ValueError(f"{path} is truncated, or is no {path.suffix} file ({error}).") from None
+
+
+def _opened(item: Source) -> Source:
+    if isinstance(item, pd.DataFrame | AnnData) or Path(item).suffix.lower() != ".h5ad":
+        return item
+    return _stored(existing(item))
+
+
+def _has_obs(item: Source) -> bool:
+    return isinstance(item, AnnData) and bool(set(item.obs) - {"site", "plate"})
+
+
+def _obs(data: Data) -> pd.DataFrame:
+    return pd.DataFrame(data.obs).rename_axis("sample")
+
+
+def _table(mod: str, item: Source, options: TextOptions) -> Table:
+    if isinstance(item, pd.DataFrame):
+        return frame_table(f"The data frame {mod!r}", item, options)
+    if isinstance(item, AnnData):
+        return anndata_table(f"The AnnData {mod!r}", item)
+    return read_table(existing(item), options)
+
+
+def _read_folder(
+    folder: Path,
+    clinical: Clinical | None,
+    samples: str,
+    patients_in: str | Mapping[str, str] | None,
+    options: TextOptions,
+) -> MuData:
+    files = list_folder(folder)
+    given = clinical if isinstance(clinical, list | tuple) else [clinical]
+    named = {existing(item).resolve() for item in given if isinstance(item, str | Path)}
+    assays = {mod: path for mod, path in files.assays.items() if path.resolve() not in named}
+    check_patients_in(patients_in, assays)
+    records = read_records(files.clinical if clinical is None else clinical, options)
+    tables = {}
+    for mod, path in assays.items():
+        try:
+            tables[mod] = _table(mod, _opened(path), options)
+        except ClinicalTableError:
+            log.warning(f"{path} holds survival, so it is a clinical table and not an assay.")
+            records += read_records(path if clinical is None else None, options)
+        except NotATableError as error:
+            if is_surely_a_table(path):
+                raise
+            log.warning(f"Ignored: {error}")
+    if not tables:
+        raise ValueError(
+            f"{folder} has no table of measurements, such as rna.tsv or mirna.csv.gz. "
+            "Subfolders are not read."
+        )
+    return assemble(tables, records, samples, patients_in)
+
+
+def _read_h5mu(path: Path, clinical: Clinical | None, samples: str, options: TextOptions) -> MuData:
+    """Return a saved cohort as it is, unless its rows are still aliquots and not patients."""
+    mdata = _stored(path)
+    found = [barcode(name) for name in mdata.obs_names]
+    if samples == "primary" and not any(sample and sample.plate for sample in found):
+        if clinical is not None:
+            add_clinical(mdata, clinical, decimal=options.decimal, encoding=options.encoding)
+        return mdata
+    tables = {mod: anndata_table(f"{path} ({mod})", adata) for mod, adata in mdata.mod.items()}
+    if clinical is None and _own(mdata.obs):
+        clinical = _obs(mdata)[_own(mdata.obs)]
+    return assemble(tables, read_records(clinical, options), samples)
+
+
+def _own(obs: pd.DataFrame) -> list[str]:
+    """List a cohort's columns, less the copies that mudata 0.3 makes of its modalities'."""
+    return [name for name in obs if ":" not in name]

@@ -1,0 +1,63 @@
+"""Which patient has which assay."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .. import get
+from .._data import Data
+from . import _style
+
+_PRESENT = "#0072b2"
+_ABSENT = "#e8e8e8"
+_HEIGHT = 0.7
+
+
+def overview(mdata: Data, *, ax: Axes | None = None) -> Axes:
+    """Draw which patient has which assay.
+
+    Each modality is a row, coloured where a patient has it. Patients with the same assays stand
+    together, those with the most on the left.
+
+    Parameters
+    ----------
+    mdata
+        The cohort.
+    ax
+        Where to draw.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mu.pl.overview(mu.datasets.acc()).get_title(loc="left")
+    '92 patients, 43 with every assay'
+    """
+    sizes = get.overview(mdata, table="modalities")
+    sizes = sizes.sort_values("n_patients", ascending=False, kind="stable")
+    patterns = get.overview(mdata, table="patterns")
+    widths = patterns["n_patients"]
+    starts, total = widths.cumsum() - widths, widths.sum()
+
+    ax = _style.axes(ax, 6.5, 1.1 + 0.45 * len(sizes))
+    for row, mod in enumerate(sizes["modality"]):
+        band = (row - _HEIGHT / 2, _HEIGHT)
+        runs = list(zip(starts[patterns[mod]], widths[patterns[mod]], strict=True))
+        ax.broken_barh([(0, total)], band, color=_ABSENT, linewidth=0)
+        ax.broken_barh(runs, band, color=_PRESENT, linewidth=0, antialiased=False)
+    rows = range(len(sizes))
+    ax.set_yticks(rows, [_style.label(mod) for mod in sizes["modality"]])
+    counts = ax.secondary_yaxis("right")
+    counts.set_yticks(
+        rows,
+        [f"{n:,} patients\n{p:,} features" for n, p in sizes[["n_patients", "n_features"]].values],
+        fontsize="small",
+    )
+    for side, holder in (("left", ax), ("right", counts)):
+        holder.spines[side].set_visible(False)
+        holder.tick_params(axis="y", length=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    ax.set(xlim=(0, total), ylim=(len(sizes) - 0.5, -0.5), xlabel="Patients")
+    complete = widths[patterns[sizes["modality"]].all(axis=1)].sum()
+    ax.set_title(
+        f"{total:,} patients, {complete:,} with every assay", loc="left", fontsize="medium"
+    )
+    return ax
