@@ -1,0 +1,1 @@
+"""Feature-by-feature comparisons of groups. Patients are rows and features are columns."""

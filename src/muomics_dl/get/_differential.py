@@ -1,0 +1,83 @@
+from dataclasses import fields
+
+import pandas as pd
+
+from .. import _data
+from .._stats.differential.analysis import Settings, scale_libraries
+from .._utils.errors import check_choice
+from ._compared import read_compared
+from ._rows import of_group
+
+
+def differential(
+    mdata: _data.Data,
+    mod: str | None = None,
+    *,
+    group: str | None = None,
+    key: str = "differential",
+    table: str = "features",
+) -> pd.DataFrame:
+    """Return the result of :func:`muomics_dl.tl.differential`.
+
+    Parameters
+    ----------
+    mdata
+        The cohort.
+    mod
+        The modality; not needed if there is only one.
+    group
+        Return only this group's rows.
+    key
+        The ``key_added`` of the run.
+    table
+        ``"features"``
+            A row for each feature and group, the smallest p-value of each group first:
+            ``feature``, ``group``, ``effect``, ``effect_kind``, ``log2_fc``, ``p_value``, ``fdr``,
+            ``significant``, ``statistic``, ``mean_group``, ``mean_reference``, the ``reason`` if
+            it was not tested, and ``descriptive``, which is true if these features helped to
+            form the groups.
+        ``"groups"``
+            A row a group: the method, patients on each side and left out, features tested, up
+            and down.
+        ``"dispersions"``
+            Count tests only. Each tested feature's ``log_cpm`` and dispersions.
+        ``"samples"``
+            Counts only. Each patient's ``library_size`` and ``norm_factor``.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 200})
+    >>> mu.tl.differential(mdata, "rna", groupby="true_subtype")
+    >>> list(mu.get.differential(mdata, "rna", group="1").columns[:7])
+    ['feature', 'group', 'effect', 'effect_kind', 'log2_fc', 'p_value', 'fdr']
+    """
+    mod = _data.modality_name(mdata, mod)
+    result = _data.load(mdata, key, "differential", mod=mod)
+    computed = ["samples"] if result.params["normalization"] else []
+    check_choice("table", table, [*result.tables, *computed])
+    return of_group(
+        _samples(mdata, mod, result) if table in computed else result.table(table), group
+    )
+
+
+def _samples(mdata: _data.Data, mod: str, result: _data.Result) -> pd.DataFrame:
+    # Nothing with a row a patient is stored, so the factors are worked out again.
+    params = result.params
+    compared = read_compared(
+        mdata,
+        mod,
+        groups=list(result.table("groups")["group"]),
+        is_counts=True,
+        **{name: params[name] for name in ("groupby", "layer", "reference", "covariates")},
+    )
+    settings = Settings(**{field.name: params[field.name] for field in fields(Settings)})
+    tables = []
+    for groups, codes in compared.design.count_models():
+        libraries = scale_libraries(compared.values, codes, settings)
+        sizes = {"library_size": libraries.sizes, "norm_factor": libraries.factors}
+        tables += [
+            pd.DataFrame({"patient": compared.patients, "group": group, **sizes})
+            for group in groups
+        ]
+    return pd.concat(tables, ignore_index=True)

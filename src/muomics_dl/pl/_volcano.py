@@ -1,0 +1,145 @@
+"""Effect against evidence."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import _data, get
+from .._utils.errors import check_count
+from . import _style
+from ._panels import panels, say_empty
+
+_SMALLEST_P = 1e-300
+_LABEL_GAP = 0.06  # of the Axes' height
+_LABELS_A_SIDE = 15
+_DOWN = "#555555"
+
+
+def volcano(
+    mdata: _data.Data,
+    mod: str | None = None,
+    *,
+    group: str | None = None,
+    key: str = "differential",
+    n_labels: int = 10,
+    ax: Axes | None = None,
+) -> Axes | Figure:
+    """Draw each feature's effect against its p-value.
+
+    Significant features take the colour of the group in which they are higher. The horizontal
+    axis is the log2 fold change where there is one, and otherwise the log2 odds ratio or the
+    difference in means.
+
+    Parameters
+    ----------
+    mdata
+        A cohort on which :func:`muomics_dl.tl.differential` has run.
+    mod
+        The modality; not needed if there is only one.
+    group
+        The group to draw. By default each has a panel, but of two that mirror each other only
+        the first.
+    key
+        That tool's ``key_added``.
+    n_labels
+        How many of the strongest significant features to name; at most 15 fit on each side.
+    ax
+        Where to draw a single group.
+
+    Returns
+    -------
+    The Axes for one group; the Figure for several.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 200})
+    >>> mu.tl.differential(mdata, "rna", groupby="true_subtype")
+    >>> mu.pl.volcano(mdata, "rna", group="2").get_title()
+    '2 vs rest'
+    """
+    check_count("n_labels", n_labels, minimum=0)
+    table = get.differential(mdata, mod, group=group, key=key)
+    params = _data.load(mdata, key, "differential", mod=_data.modality_name(mdata, mod)).params
+    colors = _data.group_colors(mdata, params["groupby"])
+    shown = list(table["group"].unique())
+    if len(colors) == 2:
+        shown = shown[:1]
+    axes = panels(shown, ax, 4.8, 3.8)
+    for name, panel in zip(shown, axes, strict=True):
+        others = [other for other in colors if other != name]
+        reference = params["reference"] or (others[0] if len(others) == 1 else None)
+        sides = [_style.label(side, 20, 1) for side in (name, reference or "rest")]
+        panel.set_title(" vs ".join(sides), fontsize="medium")
+        tested = table[(table["group"] == name) & table["p_value"].notna()]
+        if tested.empty:
+            say_empty(panel, "No feature could be tested")
+        else:
+            _draw(panel, tested, (colors[name], colors.get(reference or "", _DOWN)), n_labels)
+    return axes[0] if len(axes) == 1 else axes[0].get_figure(root=True)
+
+
+def _effects(tested: pd.DataFrame) -> tuple[pd.Series, str]:
+    kind = tested["effect_kind"].iloc[0]
+    if tested["log2_fc"].notna().any():
+        return tested["log2_fc"], "log$_2$ fold change"
+    if kind == "rank_biserial":  # it fixes the p-value, so the points would lie on one curve
+        return tested["mean_group"] - tested["mean_reference"], "Difference in means"
+    return tested["effect"], "Difference in means" if kind == "difference" else "log$_2$ odds ratio"
+
+
+def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int) -> None:
+    x, x_label = _effects(tested)
+    points = tested.assign(x=x, y=-np.log10(tested["p_value"].clip(lower=_SMALLEST_P)))
+    found = points[points["significant"]]
+    up, down = found[found["effect"] > 0], found[found["effect"] <= 0]
+    dots = {"s": 6 if len(points) > 2000 else 12, "linewidths": 0, "rasterized": len(points) > 2000}
+    for own, color in (
+        (points[~points["significant"]], "#cccccc"),
+        (up, colors[0]),
+        (down, colors[1]),
+    ):
+        ax.scatter(own["x"], own["y"], color=color, **dots)
+
+    named = found.head(n_labels)
+    # The names stand in the margins, clear of every point.
+    reach = (x.abs().max() or 1) * (1.05 if named.empty else 1.8)
+    top = max(points["y"].max(), 2) * 1.16
+    ax.set(xlim=(-reach, reach), ylim=(0, top), xlabel=x_label, ylabel="$-$log$_{10}$ p")
+    for side, own, word, color in ((1, up, "up", colors[0]), (-1, down, "down", colors[1])):
+        ax.text(
+            0.5 + side * 0.04,
+            0.99,
+            f"{len(own):,} {word}",
+            transform=ax.transAxes,
+            ha="left" if side > 0 else "right",
+            va="top",
+            color=color,
+            fontsize="small",
+            fontweight="bold",
+        )
+        _name_points(ax, named[(named["x"] > 0) == (side > 0)].head(_LABELS_A_SIDE), side, top)
+
+
+def _name_points(ax: Axes, points: pd.DataFrame, side: int, top: float) -> None:
+    steps = _LABEL_GAP * np.arange(len(points))
+    heights = np.minimum.accumulate(points["y"].to_numpy() / top + steps)
+    heights = np.maximum(heights, _LABEL_GAP * len(points)) - steps
+    for point, height in zip(points.itertuples(), heights, strict=True):
+        ax.annotate(
+            _style.label(point.feature, 15, 1),
+            (point.x, point.y),
+            (0.5 + side * 0.295, height),
+            textcoords="axes fraction",
+            ha="left" if side > 0 else "right",
+            va="center",
+            fontsize=7,
+            arrowprops={
+                "arrowstyle": "-",
+                "color": _style.GREY,
+                "linewidth": 0.5,
+                "relpos": (0 if side > 0 else 1, 0.5),
+                "shrinkA": 0,
+            },
+        )

@@ -1,0 +1,151 @@
+import os
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from .. import _data, io
+from .._stats.differential.gene_sets import GeneSets
+from .._utils.errors import check_choice, check_count, examples
+from .._utils.files import PathLike
+from .._utils.progress import log
+from ._comparisons import check_fdr
+
+_DIRECTIONS = {"up": 1, "down": -1}
+
+
+def enrich(
+    mdata: _data.Data,
+    mod: str | None = None,
+    *,
+    gene_sets: Mapping[str, Iterable[str]] | PathLike,
+    key: str = "differential",
+    identifiers: str | None = None,
+    min_size: int = 5,
+    max_size: int | None = 500,
+    max_fdr: float = 0.05,
+    key_added: str = "enrich",
+) -> None:
+    r"""Find the gene sets that are over-represented among each group's significant features.
+
+    Genes that are up and genes that are down are taken apart. The background is the :math:`N`
+    genes that were tested. If :math:`n` of them are significant, and a set holds :math:`K` of the
+    background and :math:`k` of those,
+
+    .. math:: p = \sum_{i \ge k} \binom{K}{i} \binom{N - K}{n - i} \Big/ \binom{N}{n}.
+
+    The FDR is taken within each group and direction. Features of one gene count once.
+
+    Parameters
+    ----------
+    mdata
+        The cohort.
+    mod
+        The modality; not needed if there is only one.
+    gene_sets
+        Each set's genes, as from :func:`muomics_dl.datasets.reactome`, or the path of a GMT file.
+    key
+        The result of :func:`~muomics_dl.tl.differential` or :func:`~muomics_dl.tl.correlate`
+        whose ``significant`` features are used.
+    identifiers
+        The column of ``var`` that names the genes as the sets do. By default, whichever matches
+        most among the feature names, their parts (``TP53|7157``) and the columns of ids. Case and
+        Ensembl versions are ignored.
+    min_size, max_size
+        Skip sets with fewer or more tested genes; ``max_size=None`` sets no limit.
+    max_fdr
+        What makes a set ``significant``.
+    key_added
+        Where the result goes.
+
+    Returns
+    -------
+    Nothing. Writes the modality's ``uns[key_added]``, which :func:`muomics_dl.get.enrich` reads.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 200})
+    >>> mu.tl.differential(mdata, "rna", groupby="true_subtype")
+    >>> best = mu.get.differential(mdata, "rna", group="1").query("effect > 0")["feature"][:6]
+    >>> mu.tl.enrich(mdata, "rna", gene_sets={"markers of 1": best})
+    >>> mu.get.enrich(mdata, "rna").query("significant")[["group", "direction"]].iloc[0].tolist()
+    ['1', 'up']
+    """
+    mod = _data.modality_name(mdata, mod)
+    _data.check_key(mdata, key_added, mod=mod)
+    if key_added == key:
+        raise ValueError(f"key_added={key!r} would replace the result that is read; pass another.")
+    check_fdr(max_fdr)
+    check_count("min_size", min_size)
+    if max_size is not None:
+        check_count("max_size", max_size, minimum=min_size)
+    source = _data.load(mdata, key, "differential", "correlate", mod=mod)
+    var = _data.feature_table(mdata, mod)
+    if identifiers is not None:
+        check_choice("identifiers", identifiers, var.columns)
+    sets = GeneSets.match(_read_sets(gene_sets), var, identifiers)
+
+    effect = "effect" if source.tool == "differential" else "correlation"
+    tests, matching = _test_groups(source.table("features"), effect, sets, min_size, max_size)
+    matched = matching.loc[matching["n_matched"].idxmax()]
+    found = (
+        f"{matched['n_matched']} of {matched['n_tested']} tested features match a gene in the sets"
+    )
+    if tests.empty:
+        sizes = f"at least {min_size}" if max_size is None else f"{min_size} to {max_size}"
+        raise ValueError(
+            f"No gene set has {sizes} tested genes: {found}. Check the identifiers, or change "
+            "min_size or max_size."
+        )
+    log.info("%s, by %s.", found, sets.identifiers)
+    tests.insert(6, "significant", tests["fdr"] <= max_fdr)
+    groupby = source.params["groupby"]
+    limits = {"min_size": min_size, "max_size": max_size, "max_fdr": max_fdr}
+    _data.store(
+        mdata,
+        key_added,
+        tool="enrich",
+        mod=mod,
+        params={"groupby": groupby, "key": key, "identifiers": identifiers, **limits},
+        values=source.values,
+        sources=_data.Sources(groupby=groupby, results=[(mod, key)]),
+        tables={"gene_sets": tests.assign(**source.values), "matching": matching},
+    )
+
+
+def _read_sets(gene_sets: Mapping[str, Iterable[str]] | PathLike) -> Mapping[str, Iterable[str]]:
+    if isinstance(gene_sets, str | os.PathLike):
+        return io.read_gmt(gene_sets)
+    if not isinstance(gene_sets, Mapping) or not gene_sets:
+        raise ValueError(
+            "gene_sets must map each set's name to its genes, or be a GMT file's path."
+        )
+    if spelled := [name for name, genes in gene_sets.items() if isinstance(genes, str)]:
+        raise ValueError(f"The genes of {examples(spelled)} are one string; give a list of them.")
+    return gene_sets
+
+
+def _test_groups(
+    features: pd.DataFrame, effect: str, sets: GeneSets, min_size: int, max_size: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    tests, matching = [], []
+    for group, own in features.groupby("group", sort=False):
+        tested = own.loc[own["p_value"].notna(), "feature"]
+        background = sets.mark(tested)
+        for direction, sign in _DIRECTIONS.items():
+            selected = sets.mark(own.loc[own["significant"] & (own[effect] * sign > 0), "feature"])
+            table = sets.over_representation(selected, background, min_size, max_size or np.inf)
+            if len(table):
+                tests.append(pd.DataFrame({"group": group, "direction": direction, **table}))
+        matching.append(
+            {
+                "group": group,
+                "identifiers": sets.identifiers,
+                "n_tested": len(tested),
+                "n_matched": sets.n_matched(tested),
+                "n_sets_tested": len(table),
+                "n_sets_skipped": len(sets.names) - len(table),
+            }
+        )
+    return pd.concat(tests or [pd.DataFrame()], ignore_index=True), pd.DataFrame(matching)
