@@ -143,10 +143,10 @@ def test_unrolled_step(shape, unit):
     }
     learner = Unrolled("x", COURSES, Schedule(5), stack, targets, modality_dropout=0.4)
     twin = stack.map(lambda tensor: tensor.clone().requires_grad_())
-    noise = copy.deepcopy(learner.noise)
+    noise, hiding = copy.deepcopy((learner.noise, learner.hiding))
     for _ in range(3):
         has = torch.cat([present[mod][0][ROWS] for mod in "ab"], 2)
-        shown = has * noise.survivors(has, torch.tensor(0.4).double())
+        shown = has * hiding.survivors(has, torch.tensor(0.4).double())
         shown = torch.where(shown.sum(2, keepdim=True) > 0, shown, has)
         tops = []
         for place, mod in enumerate("ab"):

@@ -1,6 +1,7 @@
 """Building a stack that is ready to train."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -56,16 +57,8 @@ def _principal_layers(mod: str, folds: Sequence[Cohort], members: Sequence[Membe
     ]
     if len(layers) == 1:
         return layers[0]
-    chosen = [layers[member.fold] for member in members]
-    return Layer(
-        torch.cat([layer.weight for layer in chosen]),
-        torch.cat([layer.hidden_bias for layer in chosen]),
-        torch.cat([layer.visible_bias for layer in chosen]),
-        hidden="linear",
-        visible="linear",
-        decoder=torch.cat([layer.decoding_weight for layer in chosen]),
-        fixed=True,
-    )
+    chosen = [layers[member.fold].tensors() for member in members]
+    return replace(layers[0], **{name: torch.cat([x[name] for x in chosen]) for name in chosen[0]})
 
 
 def _joint_units(recipe: Recipe, below: str) -> list[str]:

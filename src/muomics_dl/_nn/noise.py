@@ -63,7 +63,8 @@ class Noise:
     def survivors(self, like: Tensor, probability: Tensor) -> Tensor:
         """Draw 0 with each member's probability and 1 otherwise."""
         threshold = probability.mul(_LEVELS).to(like.dtype)
-        return torch.ge(self._levels(like), threshold, out=torch.empty_like(like))
+        levels = self._levels(like).expand_as(like)
+        return torch.ge(levels, threshold, out=torch.empty_like(like))
 
     def normal(self, like: Tensor) -> Tensor:
         """Draw standard Gaussian numbers."""

@@ -75,7 +75,8 @@ def principal_layer(axes: Axes, size: int, power: float) -> Layer:
     the data stay at zero.
     """
     spread = axes.sd**power
-    gain = (spread * size**0.5 / spread.norm() / axes.sd)[:, None]
+    spread *= size**0.5 / spread.norm()
+    gain = (spread / axes.sd)[:, None]
     padding = (0, 0, 0, size - len(gain))
     weight = torch.nn.functional.pad(axes.directions * gain, padding)
     return Layer(
@@ -85,5 +86,5 @@ def principal_layer(axes: Axes, size: int, power: float) -> Layer:
         hidden="linear",
         visible="linear",
         decoder=torch.nn.functional.pad(axes.directions / gain, padding)[None],
-        fixed=True,
+        spread=torch.nn.functional.pad(spread, padding[2:])[None, None],
     )

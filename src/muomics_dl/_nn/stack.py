@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -51,7 +51,7 @@ class Layer:
     """Weights that encode one level and decode it again.
 
     Both `weight` and `decoder` are (members, hidden, visible); without a `decoder` the layer is
-    tied. A `fixed` layer was set in closed form, and gradient steps leave it alone.
+    tied. A layer that was set in closed form has the `spread` (sd) of its hidden units.
     """
 
     weight: Tensor
@@ -60,7 +60,12 @@ class Layer:
     hidden: str
     visible: str
     decoder: Tensor | None = None
-    fixed: bool = False
+    spread: Tensor | None = None
+
+    @property
+    def fixed(self) -> bool:
+        """Whether the layer was set in closed form, so that gradient steps leave it alone."""
+        return self.spread is not None
 
     @property
     def size(self) -> int:
@@ -82,13 +87,11 @@ class Layer:
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Layer":
         """Return the layer with a function applied to each tensor."""
-        return replace(
-            self,
-            weight=change(self.weight),
-            hidden_bias=change(self.hidden_bias),
-            visible_bias=change(self.visible_bias),
-            decoder=None if self.decoder is None else change(self.decoder),
-        )
+        return replace(self, **{name: change(value) for name, value in self.tensors().items()})
+
+    def tensors(self) -> dict[str, Any]:
+        """Return the tensors by field."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
 
 
 def encode(layers: Sequence[Layer], values: Tensor) -> Tensor:

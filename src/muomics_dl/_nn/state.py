@@ -1,7 +1,6 @@
 """A stack as plain metadata and named tensors."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from torch import Tensor
@@ -13,10 +12,8 @@ def stack_state(stack: Stack) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Describe a stack. Tensors are named by position, since a modality's name may be anything."""
     layers, tensors = [], {}
     for place, layer in enumerate(stack.layers):
-        values = {field.name: getattr(layer, field.name) for field in fields(layer)}
-        own = {name: value for name, value in values.items() if isinstance(value, Tensor)}
-        tensors |= {f"layer.{place}.{name}": value for name, value in own.items()}
-        layers.append({name: value for name, value in values.items() if name not in own})
+        tensors |= {f"layer.{place}.{name}": value for name, value in layer.tensors().items()}
+        layers.append({"hidden": layer.hidden, "visible": layer.visible})
     tensors |= {f"absent.{place}": stack.absent[mod] for place, mod in enumerate(stack.towers)}
     towers = [[mod, len(tower)] for mod, tower in stack.towers.items()]
     return {"towers": towers, "layers": layers}, tensors

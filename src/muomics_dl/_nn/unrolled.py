@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .loop import Course, Learner, Schedule, Table
+from .noise import Noise
 from .parameters import Parameter
 from .stack import Layer, Stack
 from .units import UNITS, loss_and_error, total
@@ -95,6 +96,9 @@ class Unrolled(Learner):
         self._widths = [stack.absent[mod].shape[2] for mod in stack.towers]
         self._dropout = self.rate.new_tensor(modality_dropout if len(targets) > 1 else 0.0)
         self._corrupts = any(course.corruption for course in courses)
+        # A stream apart, or what is hidden would depend on whether any member is corrupted.
+        seeds = [courses[member].seed for member in self.running]
+        self.hiding = Noise(seeds, f"{name} hiding", self.rate.device)
         self._open()
 
     def _unroll(self, layers: Sequence[Layer]) -> tuple[list[_Half], list[_Half]]:
@@ -123,6 +127,7 @@ class Unrolled(Learner):
     def keep(self, runs: list[int]) -> None:
         """Go on with some of the runs."""
         super().keep(runs)
+        self.hiding.keep(runs)
         self._open()
 
     def _corrupt(self, clean: Tensor) -> Tensor:
@@ -131,7 +136,7 @@ class Unrolled(Learner):
         return self.noise.survivors(clean, self.corruption).mul_(clean).div_(1 - self.corruption)
 
     def _shown(self, present: Tensor) -> Tensor:
-        shown = self.noise.survivors(present, self._dropout).mul_(present)
+        shown = self.hiding.survivors(present, self._dropout).mul_(present)
         return torch.where(shown.any(2, keepdim=True), shown, present)
 
     def step(self, rows: Tensor, rate: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from ..models._encoder import Encoder
 from ..models._inputs import Inputs, training_inputs
 from ..models._recipes import make_recipe, settings_of
 from ..models._scaler_store import KEY as NORMALIZE
+from ..models._scaler_store import normalized_mods
 from ..models._training import train_encoder
 
 
@@ -20,6 +21,18 @@ def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
     _data.modalities(mdata)
     _data.check_key(mdata, key_added or tool)
     _data.check_writable(mdata, [key_added or f"X_{tool}"], "obsm")
+
+
+def chosen_mods(
+    mdata: _data.Data, mods: str | Iterable[str] | None, preset: str | None
+) -> str | Iterable[str] | None:
+    """Default to the modalities that were prepared for a preset, if any were."""
+    if mods is not None or preset is None:
+        return mods
+    stored = {
+        mod: _data.load(mdata, NORMALIZE, NORMALIZE, mod=mod) for mod in normalized_mods(mdata)
+    }
+    return [mod for mod, result in stored.items() if result.params["preset"] == preset] or None
 
 
 def write(
@@ -67,7 +80,7 @@ def train(
     """Train on a cohort's stored normalisation, and write the result."""
     recipe, seed = make_recipe(tool, preset, **settings), resolve_seed(rng)
     check_slots(mdata, tool, key_added)
-    scalers, inputs = training_inputs(mdata, mods)
+    scalers, inputs = training_inputs(mdata, chosen_mods(mdata, mods, preset))
     encoder, losses = train_encoder(scalers, inputs, recipe, seed=seed, device=device)
     write(
         mdata,
@@ -80,3 +93,19 @@ def train(
         tables={"losses": losses},
     )
     return encoder
+
+
+def check_encoder(encoder: object) -> None:
+    """Refuse what is not an encoder."""
+    if not isinstance(encoder, Encoder):
+        raise TypeError(
+            f"Expected an Encoder, not {type(encoder).__name__}. Pass what mu.tl.sda or mu.tl.dbn "
+            "returned; a model has one as model.encoder."
+        )
+
+
+def modality_sources(encoder: Encoder, names: Mapping[str, str]) -> _data.Sources:
+    """Name the values that an encoder read, given the cohort's name for each of its modalities."""
+    layers = {mod: encoder.scalers[mod].settings.layer for mod in names if mod in encoder.scalers}
+    layer = layers[min(layers)]
+    return _data.Sources(mods=[names[mod] for mod in layers if layers[mod] == layer], layer=layer)

@@ -44,7 +44,8 @@ def sda(
         ``pp.normalize(preset="gu2019")``. The embedding is the single top unit. An argument given
         beside a preset wins.
     mods
-        The modalities to use; by default, all that are normalised.
+        The modalities to use; by default those normalised with the same preset, or else all that
+        are normalised.
     tower_layers
         The sizes of each modality's trained layers, or a dictionary of them by modality.
     joint_layers

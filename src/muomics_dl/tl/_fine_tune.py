@@ -1,0 +1,92 @@
+"""Carrying an encoder to another cohort."""
+
+from collections.abc import Iterable
+
+from .. import _data
+from .._utils.presets import apply_preset
+from .._utils.progress import log
+from .._utils.seeds import Rng, resolve_seed
+from ..models import _transfer
+from ..models._encoder import Encoder
+from ..models._inputs import matching_modalities
+from ..models._training import resolve_device
+from ._network import check_encoder, check_slots, modality_sources, write
+
+_PRESETS: dict[str | None, dict[str, float]] = {None: {}, "gu2019": {"learning_rate": 0.0005}}
+
+
+def fine_tune(
+    mdata: _data.Data,
+    encoder: Encoder,
+    *,
+    preset: str | None = None,
+    mods: str | Iterable[str] | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    device: str | None = None,
+    rng: Rng = 0,
+    key_added: str | None = None,
+) -> Encoder:
+    """Train a copy of an encoder further, on another cohort.
+
+    Features are matched by name, and their scaling is fitted afresh. The features and the
+    modalities that the cohort lacks are dropped from the copy. Tied layers are trained one by one
+    again, and untied ones end to end; principal axes are found anew from both cohorts.
+
+    Parameters
+    ----------
+    mdata
+        The new cohort, which need not be normalised.
+    encoder
+        A trained encoder. It is left as it is.
+    preset
+        ``"gu2019"``: a learning rate of 0.0005.
+    mods
+        The modalities to keep; by default, all that the cohort shares with the encoder.
+    epochs, learning_rate, batch_size
+        By default those of the encoder's last stage; with plain gradient descent, a twentieth of
+        its learning rate.
+    device, rng, key_added
+        As in :func:`~muomics_dl.tl.sda`.
+
+    Returns
+    -------
+    The new encoder. Writes ``obsm["X_fine_tune"]`` and ``uns["fine_tune"]``, in which
+    ``get.training(mdata, table="overlap")`` says how many features matched.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> first, second = (mu.datasets.simulate(n_obs=60, n_vars={"rna": n}) for n in (200, 100))
+    >>> mu.pp.normalize(first)
+    >>> encoder = mu.tl.fine_tune(second, mu.tl.sda(first))
+    >>> list(mu.get.training(second, table="overlap").columns)
+    ['modality', 'n_features', 'n_matched', 'share']
+    """
+    check_encoder(encoder)
+    given = apply_preset(
+        preset, _PRESETS, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
+    )
+    recipe = _transfer.further_recipe(encoder, given)
+    seed, where = resolve_seed(rng), resolve_device(device)
+    check_slots(mdata, "fine_tune", key_added)
+    scalers, inputs = _transfer.refitted(mdata, encoder, mods)
+    overlap = _transfer.overlap(encoder, scalers)
+    for mod, n_features, n_matched, share in overlap.itertuples(index=False):
+        report = log.info if share >= 0.5 else log.warning
+        report("%s: %d of the encoder's %d features are carried over", mod, n_matched, n_features)
+    tuned, losses = _transfer.train_further(
+        encoder, scalers, inputs, recipe, seed=seed, device=where
+    )
+    write(
+        mdata,
+        tuned,
+        inputs,
+        tool="fine_tune",
+        key_added=key_added,
+        params={"model": recipe.model, "preset": preset, "seed": seed},
+        sources=modality_sources(tuned, matching_modalities(mdata, scalers)),
+        tables={"losses": losses, "overlap": overlap},
+    )
+    return tuned

@@ -1,0 +1,100 @@
+"""How well a network gives its input back."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+import torch
+
+from .. import _data
+from .._nn.scores import feature_correlations, squared_error
+from ..models._encoder import Encoder
+from ..models._inputs import Inputs, matching_modalities
+from ..models._patients import picked
+from ._network import check_encoder, modality_sources
+
+
+def reconstruction(
+    mdata: _data.Data,
+    encoder: Encoder,
+    *,
+    held_out: str | Iterable[str | bool] | None = None,
+    key_added: str = "reconstruction",
+) -> None:
+    """Score the reconstruction of each modality, from its own tower and from the joint top.
+
+    The score of Gu and Zhao (2019) is the correlation of each feature with its reconstruction,
+    across patients, averaged over features. That of Young et al. (2017) is the squared error.
+
+    Parameters
+    ----------
+    mdata
+        Any cohort with some of the encoder's assays. It is scaled as the training cohort was.
+    encoder
+        What :func:`~muomics_dl.tl.sda`, :func:`~muomics_dl.tl.dbn` or
+        :func:`~muomics_dl.tl.fine_tune` returned.
+    held_out
+        The patients on whom the encoder was not trained, to be scored apart from the others: their
+        names, a boolean mask or a boolean `obs` column. An encoder does not know who they are.
+    key_added
+        The key in `uns`.
+
+    Returns
+    -------
+    Nothing. Writes ``uns["reconstruction"]``, which :func:`~muomics_dl.get.reconstruction` reads.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.acc()
+    >>> training = mdata[:70].copy()
+    >>> mu.pp.normalize(training)
+    >>> encoder = mu.tl.sda(training)
+    >>> mu.tl.reconstruction(mdata, encoder, held_out=mdata.obs_names[70:])
+    >>> list(mu.get.reconstruction(mdata)["patients"].unique())
+    ['training', 'held out']
+    """
+    check_encoder(encoder)
+    _data.modalities(mdata)
+    _data.check_key(mdata, key_added)
+    inputs = encoder.inputs(mdata)
+    if any(scaler.settings.complete for scaler in encoder.scalers.values()):
+        complete = inputs.present.all(axis=1)
+        inputs = inputs.restrict(complete) if complete.any() else inputs
+    parts = {"all": inputs}
+    if held_out is not None:
+        is_out = inputs.patients.isin(picked(mdata, "held_out", held_out))
+        parts = {"training": inputs.restrict(~is_out), "held out": inputs.restrict(is_out)}
+    rows = [
+        {"modality": mod, "level": level, "patients": name, **scores}
+        for level in (("modality", "joint") if encoder.stack.joint else ("modality",))
+        for name, part in parts.items()
+        for mod, scores in _scores(encoder, part, joint=level == "joint")
+    ]
+    _data.store(
+        mdata,
+        key_added,
+        tool="reconstruction",
+        params={"model": encoder.recipe.model},
+        sources=modality_sources(encoder, matching_modalities(mdata, encoder.scalers)),
+        tables={"scores": pd.DataFrame(rows)},
+    )
+
+
+def _scores(
+    encoder: Encoder, inputs: Inputs, *, joint: bool
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    for mod, decoded in encoder.reconstruct(inputs, joint=joint).items():
+        assay = inputs.assays[mod]
+        if len(assay.rows):
+            values, output = torch.from_numpy(assay.values), torch.from_numpy(decoded[assay.rows])
+            correlations = feature_correlations(values, output)
+            means = torch.tensor(encoder.scalers[mod].fitted["fill"].to_numpy())
+            scores = {
+                "correlation": float(correlations.mean()),
+                "squared_error": squared_error(values, output),
+                "baseline_error": squared_error(values, means),
+                "n_patients": len(values),
+                "n_features": len(correlations),
+            }
+            yield mod, scores
