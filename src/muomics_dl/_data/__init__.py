@@ -13,7 +13,7 @@ from ._access import (
     patients,
     read_obsm,
 )
-from ._embeddings import embeddings, read_embedding, resolve_rep, write_embedding
+from ._embeddings import embeddings, read_embedding, read_members, resolve_rep, write_embedding
 from ._fingerprints import matrix_digest, names_digest
 from ._groups import (
     compared_groups,
@@ -71,6 +71,7 @@ __all__ = [
     "palette",
     "patients",
     "read_embedding",
+    "read_members",
     "read_obsm",
     "resolve_rep",
     "store",

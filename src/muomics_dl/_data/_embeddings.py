@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._utils.arrays import Array
 from .._utils.errors import MissingStepError, examples
 from ._access import Data, read_obsm
 from ._results import Sources, load, store, stored_keys
@@ -24,14 +25,20 @@ def write_embedding(
     sources: Sources,
     tables: Mapping[str, pd.DataFrame] | None = None,
     values: Mapping[str, Any] | None = None,
+    members: Array | None = None,
 ) -> None:
     """Write `obsm[f"X_{tool}"]` and `uns[tool]`, or both under `key_added`.
 
-    Patients who are not in `codes` get rows of NaN.
+    Patients who are not in `codes` get rows of NaN. `members` holds each network's own embedding
+    (members, patients, components); they go side by side under the same key plus ``_members``.
     """
     rep = key_added or f"X_{tool}"
     with writing(data):
         write_obsm(data, rep, codes.astype(np.float32))
+        side_by_side = (
+            None if members is None else pd.DataFrame(np.hstack(list(members)), codes.index)
+        )
+        write_obsm(data, f"{rep}_members", side_by_side)
         values = {**(values or {}), "rep": rep}
         store(
             data,
@@ -75,3 +82,18 @@ def read_embedding(data: Data, use_rep: str | None) -> pd.DataFrame:
     if len(broken):
         raise ValueError(f"obsm[{rep!r}] has missing or infinite values for {examples(broken)}.")
     return codes
+
+
+def read_members(data: Data, rep: str, codes: pd.DataFrame) -> Array:
+    """Read each network's own version of `codes`: (members, patients, components).
+
+    An embedding that has none, or that has been edited since, is its own only member.
+    """
+    pooled = codes.to_numpy(np.float32)
+    if rep in embeddings(data) and f"{rep}_members" in data.obsm:
+        stored = read_obsm(data, f"{rep}_members").loc[codes.index].to_numpy(np.float32)
+        if stored.shape[1] % pooled.shape[1] == 0:
+            members = stored.reshape(len(pooled), -1, pooled.shape[1]).transpose(1, 0, 2)
+            if np.allclose(members.mean(axis=0), pooled, atol=1e-3 * np.abs(pooled).max()):
+                return members
+    return pooled[None]
