@@ -26,7 +26,8 @@ def cohort(seed):
     rng = np.random.default_rng(seed)
     rows = torch.tensor(np.sort(rng.choice(30, 22, replace=False)))
     a, b = torch.tensor(rng.random((30, 12))), torch.tensor(rng.random((22, 9)))
-    return Cohort(30, {"a": Assay(a, torch.arange(30)), "b": Assay(b, rows)})
+    scales = {"a": torch.ones(12).double(), "b": torch.ones(9).double()}
+    return Cohort(30, {"a": Assay(a, torch.arange(30)), "b": Assay(b, rows)}, scales)
 
 
 def trained(folds, members, visible="sigmoid"):
@@ -47,9 +48,8 @@ def test_a_member_does_not_depend_on_its_company(name):
     together, _ = trained(folds, members)
     for place, member in enumerate(members):
         alone, _ = trained([folds[member.fold]], [member._replace(fold=0)])
-        outputs = (x.reconstruct(folds[0], joint=True) for x in (alone, together))
-        for own, shared in zip(*(output.values() for output in outputs), strict=True):
-            torch.testing.assert_close(own[0], shared[place], rtol=0, atol=1e-9)
+        own = together.select(slice(place, place + 1)).reconstruct(folds[0], joint=True)
+        torch.testing.assert_close(own, alone.reconstruct(folds[0], joint=True), rtol=0, atol=1e-9)
 
 
 def test_members_that_differ_in_epochs_share_the_first_layer(monkeypatch):

@@ -124,7 +124,7 @@ def test_boltzmann_step(visible, gibbs_steps, persistent):
 
 @pytest.mark.usefixtures("_weights")
 @pytest.mark.parametrize("shape", ["towers", "joint", "both"])
-@pytest.mark.parametrize("unit", ["sigmoid", "tanh", "silu"])
+@pytest.mark.parametrize("unit", ["sigmoid", "tanh"])
 def test_unrolled_step(shape, unit):
     values = {"a": rand(1, 8, 6), "b": rand(1, 8, 4)}
     present = {"a": torch.ones(1, 8, 1).double(), "b": (rand(1, 8, 1) > 0.4).double()}

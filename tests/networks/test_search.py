@@ -70,8 +70,18 @@ def test_outcomes_do_not_enter(normalized):
 
 
 def test_the_papers_spaces():
-    assert len(space.stages(None, None, space.PRESETS["gu2019"], {}, 0)["grid"]) == 540
-    assert len(space.stages(None, None, space.PRESETS["gu2019"], {"epochs": 5}, 0)["grid"]) == 180
+    assert (
+        len(space.stages(None, None, space.PRESETS[None] | space.PRESETS["gu2019"], {}, 0)["grid"])
+        == 540
+    )
+    assert (
+        len(
+            space.stages(
+                None, None, space.PRESETS[None] | space.PRESETS["gu2019"], {"epochs": 5}, 0
+            )["grid"]
+        )
+        == 180
+    )
     stages = space.stages(None, None, space.PRESETS["young2017"], {}, 0)
     drawn = pd.DataFrame(stages["random"])
     assert np.log10(drawn["learning_rate"]).between(-5.5, -1.5).all()

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from .._utils.seeds import stream
-from .principal import principal_axes, principal_layer
+from .first_layer import first_layer
+from .joint_start import joint_layers, linear_optimum
 from .recipe import Member, Recipe
-from .stack import Cohort, Layer, Stack
+from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack
 
 
 def _random_layer(
@@ -47,18 +48,32 @@ def _random_layers(
     ]
 
 
-def _principal_layers(mod: str, folds: Sequence[Cohort], members: Sequence[Member]) -> Layer:
-    recipe = members[0].recipe
-    layers = [
-        principal_layer(
-            principal_axes(fold.assays[mod].values, recipe.n_axes), recipe.n_axes, recipe.axis_power
-        )
-        for fold in folds
-    ]
-    if len(layers) == 1:
-        return layers[0]
-    chosen = [layers[member.fold].tensors() for member in members]
-    return replace(layers[0], **{name: torch.cat([x[name] for x in chosen]) for name in chosen[0]})
+def _together(layers: Sequence[Layer]) -> Layer:
+    """Join layers along the member axis."""
+    parts = [layer.tensors() for layer in layers]
+    return replace(layers[0], **{name: torch.cat([x[name] for x in parts]) for name in parts[0]})
+
+
+def _closed_form_towers(fold: Cohort, recipe: Recipe) -> Stack:
+    towers = {
+        mod: [first_layer(assay.values, fold.variability[mod], recipe)]
+        for mod, assay in fold.assays.items()
+    }
+    absent = {mod: torch.zeros_like(tower[0].hidden_bias) for mod, tower in towers.items()}
+    return Stack(towers, [], absent)
+
+
+def _optimal_joint(
+    bases: Sequence[Stack], folds: Sequence[Cohort], members: Sequence[Member]
+) -> list[Layer]:
+    recipe, optima = members[0].recipe, []
+    for base, fold in zip(bases, folds, strict=True):
+        codes = torch.cat([base.tower_codes(part)[0] for part in fold.blocks(BLOCK_PATIENTS)])
+        rows = {mod: assay.rows for mod, assay in fold.assays.items()}
+        optima.append(linear_optimum(codes, rows, recipe))
+    units = _joint_units(recipe, "linear")
+    stacks = [joint_layers(optima[x.fold], units, recipe, x.seed) for x in members]
+    return [_together(layers) for layers in zip(*stacks, strict=True)]
 
 
 def _joint_units(recipe: Recipe, below: str) -> list[str]:
@@ -71,15 +86,18 @@ def _joint_units(recipe: Recipe, below: str) -> list[str]:
 def build(folds: Sequence[Cohort], members: Sequence[Member], visible: Mapping[str, str]) -> Stack:
     """Set the closed-form layers and draw the others. `visible` is each modality's kind of unit."""
     recipe = members[0].recipe
+    bases = [_closed_form_towers(fold, recipe) for fold in folds] if recipe.n_axes else []
+    # Members of one fold share its closed-form layers.
+    chosen = [bases[member.fold] for member in members] if len(bases) > 1 else bases
     towers, absent = {}, {}
     for mod, (values, _) in folds[0].assays.items():
-        fixed = [_principal_layers(mod, folds, members)] if recipe.n_axes else []
+        fixed = [_together([base.towers[mod][0] for base in chosen])] if bases else []
         sizes = [recipe.n_axes or values.shape[1], *recipe.tower_sizes(mod, values.shape[1])]
         units = ["linear" if fixed else visible[mod], *[recipe.activation] * (len(sizes) - 1)]
         towers[mod] = fixed + _random_layers(mod, members, sizes, units, values)
-        absent[mod] = values.new_zeros(
-            len(members) if len(sizes) > 1 else len(fixed[0].weight), 1, sizes[-1]
-        )
+        absent[mod] = torch.zeros_like(towers[mod][-1].hidden_bias)
+    if recipe.starts_at_optimum:
+        return Stack(towers, _optimal_joint(bases, folds, members), absent)
     sizes = [sum(code.shape[2] for code in absent.values()), *recipe.joint_layers]
     joint = _random_layers("joint", members, sizes, _joint_units(recipe, units[-1]), values)
     return Stack(towers, joint, absent)

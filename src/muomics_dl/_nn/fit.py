@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -9,14 +10,16 @@ from torch import Tensor
 
 from .._utils.arrays import Array
 from .._utils.progress import progress_bar
+from .joint_start import penalty
 from .layerwise import Boltzmann, Denoising
 from .loop import Course, Learner, Schedule, Table, train
 from .recipe import Member, Recipe
-from .stack import Cohort, Layer, Stack, side_by_side
+from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, side_by_side
 from .unrolled import Target, Unrolled
 
 END_TO_END = "end to end"
 _COLLAPSED_RANGE = 1e-6
+_CHECKED_PATIENTS = 64
 
 
 class TrainingError(ValueError):
@@ -41,6 +44,7 @@ def _schedule(recipe: Recipe, like: Tensor) -> Schedule:
     return Schedule(
         batch_size=recipe.batch_size,
         optimizer=recipe.optimizer,
+        relative_steps=recipe.relative_steps,
         shuffle=recipe.shuffle,
         decay=recipe.optimizer == "adam",
         epoch_size=recipe.epoch_size,
@@ -52,6 +56,10 @@ def _schedule(recipe: Recipe, like: Tensor) -> Schedule:
 
 def _stacked(tensors: Sequence[Tensor]) -> Tensor:
     return tensors[0][None] if len(tensors) == 1 else torch.stack(list(tensors))
+
+
+def _encoded(layer: Layer, values: Tensor) -> Tensor:
+    return torch.cat([layer.encode(block) for block in values.split(BLOCK_PATIENTS, 1)], 1)
 
 
 def _spread(values: Tensor, rows: Tensor, filler: Tensor, size: int) -> Tensor:
@@ -116,11 +124,9 @@ class _Fit:
     def through(self, layer: Layer, table: Table) -> Table:
         """Encode a table, which then has a source a member unless the layer is common to all."""
         if len(layer.weight) == 1 == len(table.values):
-            return Table(layer.encode(table.values), table.sources)
+            return Table(_encoded(layer, table.values), table.sources)
         codes = [
-            layer.map(lambda tensor, member=member: tensor[member, None]).encode(
-                table.values[source]
-            )  # type: ignore[misc]
+            _encoded(layer.map(itemgetter(slice(member, member + 1))), table.values[source, None])
             for member, source in enumerate(table.sources)
         ]
         return Table(torch.cat(codes), range(len(codes)))
@@ -190,17 +196,31 @@ class _Fit:
         upper = replace(self.stack, towers=towers)
         if not upper.layers or not any(course.epochs for course in courses):
             return
-        dropout = self.recipe.modality_dropout
+        targets, jitter = self.targets(), None
+        dropout = self.recipe.modality_dropout if len(targets) > 1 else 0.0
+        if self.recipe.starts_at_optimum:
+            # The noise for which the start's ridge stands.
+            tables = [target.values for target in targets.values()]
+            ridges = penalty([table.values for table in tables], self.recipe.ridge)
+            jitter = (1 - dropout) * ridges[tables[0].sources].sqrt().view(-1, 1, 1)
         learner = Unrolled(
-            END_TO_END, courses, self.schedule, upper, self.targets(), modality_dropout=dropout
+            END_TO_END,
+            courses,
+            self.schedule,
+            upper,
+            targets,
+            modality_dropout=dropout,
+            jitter=jitter,
         )
         self.run(learner, self.size)
-        self.check_code(END_TO_END, torch.cat([self.top(member) for member in range(len(courses))]))
+        self.check_code(END_TO_END, self.sampled_tops())
 
-    def top(self, member: int) -> Tensor:
-        """Return a member's top code for a sample of its patients."""
-        fold = self.folds[self.members[member].fold]
-        return self.stack.select(slice(member, member + 1)).top(fold.sample(256))
+    def sampled_tops(self) -> Tensor:
+        """Return each member's top code for a sample of its patients."""
+        tops = [self.stack.top(fold.sample(_CHECKED_PATIENTS)) for fold in self.folds]
+        if len(tops) == 1:
+            return tops[0]
+        return torch.stack([tops[member.fold][place] for place, member in enumerate(self.members)])
 
 
 def fit(stack: Stack, folds: Sequence[Cohort], members: Sequence[Member], *, alone: bool) -> Record:

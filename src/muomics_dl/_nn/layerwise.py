@@ -17,7 +17,7 @@ class LayerLearner(Learner):
         self, name: str, courses: Sequence[Course], schedule: Schedule, layer: Layer, table: Table
     ) -> None:
         super().__init__(name, courses, schedule, layer.weight)
-        self.weight = self.learn(layer.weight)
+        self.weight = self.learn(layer.weight, is_weight=True)
         self.hidden_bias = self.learn(layer.hidden_bias)
         self.visible_bias = self.learn(layer.visible_bias)
         self.visible = layer.visible
@@ -47,7 +47,7 @@ class Denoising(LayerLearner):
         noisy = self.noise.survivors(clean, self.corruption).mul_(clean)
         hidden = self.encode(noisy)
         loss, error = loss_and_error(self.drive(hidden), clean, self.visible)
-        hidden_error = UNITS["sigmoid"].backward(self.weight.up(error), hidden, hidden)
+        hidden_error = UNITS["sigmoid"].backward(self.weight.up(error), hidden)
         scale = 1 / rows.shape[1]
         self.weight.descend_outer([(hidden_error, noisy), (hidden, error)], rate, scale)
         self.hidden_bias.descend(hidden_error.sum(1, keepdim=True), rate, scale)

@@ -37,6 +37,7 @@ class Schedule:
 
     batch_size: int
     optimizer: str = "sgd"
+    relative_steps: bool = False
     shuffle: bool = False
     decay: bool = False
     epoch_size: int = 0
@@ -80,12 +81,13 @@ class Learner(ABC):
         self.noise = Noise([course.seed for course in leaders], f"{name} noise", like.device)
         self.parameters: list[Parameter] = []
 
-    def learn(self, home: Tensor) -> Parameter:
+    def learn(self, home: Tensor, *, is_weight: bool = False) -> Parameter:
         """Put one of a layer's tensors under training."""
         parameter: Parameter
         if self.schedule.optimizer == "adam":
-            parameter = AdamParameter(home, self.running)
-        elif home.shape[1] > 1 and home[0].numel() >= LARGE_WEIGHT:
+            relative = self.schedule.relative_steps and is_weight
+            parameter = AdamParameter(home, self.running, relative=relative)
+        elif is_weight and home[0].numel() >= LARGE_WEIGHT:
             dtype = torch.bfloat16 if self.schedule.low_precision else home.dtype
             parameter = DeferredWeight(home, self.running, dtype)
         else:

@@ -57,10 +57,15 @@ class Parameter:
 
 
 class AdamParameter(Parameter):
-    """A parameter changed by Adam (Kingma and Ba 2015); importing torch.optim takes seconds."""
+    """A parameter changed by Adam (Kingma and Ba 2015); importing torch.optim takes seconds.
 
-    def __init__(self, home: Tensor, members: list[int]) -> None:
+    If `relative`, the rate is a share of each member's root mean square at the start.
+    """
+
+    def __init__(self, home: Tensor, members: list[int], *, relative: bool = False) -> None:
         super().__init__(home, members)
+        size = self.value.square().mean((1, 2), keepdim=True).sqrt()
+        self._unit = size if relative else torch.ones_like(size)
         self._mean = torch.zeros_like(self.value)
         self._square = torch.zeros_like(self.value)
         self._steps = 0
@@ -69,6 +74,7 @@ class AdamParameter(Parameter):
         """Go on with some of the members."""
         super().keep(members)
         self._mean, self._square = self._mean[members], self._square[members]
+        self._unit = self._unit[members]
 
     def descend(self, gradient: Tensor, rate: Tensor, scale: float) -> None:
         """Step against a gradient, which is overwritten."""
@@ -78,7 +84,7 @@ class AdamParameter(Parameter):
         unbias = (1 - 0.999**self._steps) ** 0.5
         spread = torch.sqrt(self._square, out=gradient).add_(1e-8 * unbias)
         step = torch.div(self._mean, spread, out=gradient)
-        super().descend(step, rate, unbias / (1 - 0.9**self._steps))
+        super().descend(step, rate * self._unit, unbias / (1 - 0.9**self._steps))
 
     def descend_outer(self, factors: Factors, rate: Tensor, scale: float) -> None:
         """Step against the sum of ``hidden.mT @ visible`` over the factors."""

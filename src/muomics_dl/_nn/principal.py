@@ -1,4 +1,4 @@
-"""Principal axes, and the first layer that they give in closed form."""
+"""Principal axes, by whichever route suits the shape of the values."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ from torch import Tensor
 
 from .._utils.arrays import block_slices
 from .._utils.seeds import stream
-from .stack import Layer
 
 _LARGEST_EXACT = 1200  # beyond this side, an eigendecomposition costs more than iterating
 _ITERATIONS = 6
@@ -66,25 +65,3 @@ def principal_axes(values: Tensor, count: int) -> Axes:
     directions = directions[real]
     signs = directions.gather(1, directions.abs().argmax(1, keepdim=True)).sign()
     return Axes(centre, directions * signs, sd[real])
-
-
-def principal_layer(axes: Axes, size: int, power: float) -> Layer:
-    """Build the layer whose units are principal scores with each sd raised to `power`.
-
-    The units' variances add up to `size`, so modalities weigh the same. Units beyond the rank of
-    the data stay at zero.
-    """
-    spread = axes.sd**power
-    spread *= size**0.5 / spread.norm()
-    gain = (spread / axes.sd)[:, None]
-    padding = (0, 0, 0, size - len(gain))
-    weight = torch.nn.functional.pad(axes.directions * gain, padding)
-    return Layer(
-        weight=weight[None],
-        hidden_bias=-(weight @ axes.centre)[None, None],
-        visible_bias=axes.centre[None, None],
-        hidden="linear",
-        visible="linear",
-        decoder=torch.nn.functional.pad(axes.directions / gain, padding)[None],
-        spread=torch.nn.functional.pad(spread, padding[2:])[None, None],
-    )

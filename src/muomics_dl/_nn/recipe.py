@@ -13,7 +13,12 @@ class Recipe:
 
     model: str
     n_axes: int
+    squash: bool
+    variability_power: float
+    redundancy_power: float
     axis_power: float
+    start_gain: float
+    ridge: float
     wide_layer: int
     tower_layers: Sequence[int] | Mapping[str, Sequence[int]]
     joint_layers: Sequence[int]
@@ -27,6 +32,7 @@ class Recipe:
     batch_size: int
     epoch_size: int
     optimizer: str
+    relative_steps: bool
     shuffle: bool
     patience: int
     min_epochs: int
@@ -37,6 +43,14 @@ class Recipe:
     n_members: int
     n_components: int
     precision: str
+
+    @property
+    def starts_at_optimum(self) -> bool:
+        """Whether the joint layers start in closed form: tanh layers right above the axes."""
+        towers = self.tower_layers
+        has_towers = any(towers.values()) if isinstance(towers, Mapping) else bool(towers)
+        fits = self.activation == "tanh" and not has_towers
+        return fits and self.start_gain > 0 and bool(self.joint_layers)
 
     def tower_sizes(self, mod: str, n_features: int) -> list[int]:
         """Return the sizes of a modality's trained layers."""

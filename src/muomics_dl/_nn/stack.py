@@ -1,6 +1,6 @@
 """The multimodal stack: a tower a modality, then joint layers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +8,13 @@ import torch
 from torch import Tensor
 
 from .units import UNITS
+
+BLOCK_PATIENTS = 4096  # encoded at once, which bounds the working copies
+
+
+def evenly(length: int, most: int) -> int:
+    """Return the stride that takes at most so many items."""
+    return -(-length // most)
 
 
 class Assay(NamedTuple):
@@ -18,10 +25,14 @@ class Assay(NamedTuple):
 
 
 class Cohort(NamedTuple):
-    """Patients, each of whom has some of the assays."""
+    """Patients, each of whom has some of the assays.
+
+    A cohort on which first layers are set has each feature's scale before it was normalised.
+    """
 
     size: int
     assays: Mapping[str, Assay]
+    variability: Mapping[str, Tensor] = {}
 
     def run(self, start: int, stop: int, step: int = 1) -> "Cohort":
         """Return the patients in a range of places."""
@@ -29,13 +40,18 @@ class Cohort(NamedTuple):
         for name, (values, rows) in self.assays.items():
             first, last = torch.searchsorted(rows, rows.new_tensor([start, stop])).tolist()
             values, rows = values[first:last], rows[first:last] - start
-            kept = rows % step == 0
+            kept = slice(None) if step == 1 else rows % step == 0
             assays[name] = Assay(values[kept], rows[kept] // step)
         return Cohort(len(range(start, stop, step)), assays)
 
+    def blocks(self, most: int) -> Iterator["Cohort"]:
+        """Yield one run of patients after another; an empty cohort is one run."""
+        for start in range(0, max(1, self.size), most):
+            yield self.run(start, min(start + most, self.size))
+
     def sample(self, most: int) -> "Cohort":
         """Return at most so many patients, evenly spaced."""
-        return self if self.size <= most else self.run(0, self.size, -(-self.size // most))
+        return self if self.size <= most else self.run(0, self.size, evenly(self.size, most))
 
     def to(self, device: torch.device | str, dtype: torch.dtype) -> "Cohort":
         """Move and convert the values."""
@@ -43,7 +59,8 @@ class Cohort(NamedTuple):
             name: Assay(values.to(device, dtype), rows.to(device))
             for name, (values, rows) in self.assays.items()
         }
-        return Cohort(self.size, assays)
+        scales = {name: scale.to(device, dtype) for name, scale in self.variability.items()}
+        return Cohort(self.size, assays, scales)
 
 
 @dataclass
@@ -51,7 +68,8 @@ class Layer:
     """Weights that encode one level and decode it again.
 
     Both `weight` and `decoder` are (members, hidden, visible); without a `decoder` the layer is
-    tied. A layer that was set in closed form has the `spread` (sd) of its hidden units.
+    tied. A layer that was set in closed form has the `spread` (sd) of its hidden units, and
+    may squash its input around a `pivot`.
     """
 
     weight: Tensor
@@ -61,6 +79,7 @@ class Layer:
     visible: str
     decoder: Tensor | None = None
     spread: Tensor | None = None
+    pivot: Tensor | None = None
 
     @property
     def fixed(self) -> bool:
@@ -77,9 +96,13 @@ class Layer:
         """The decoder, or the weight that it is tied to."""
         return self.weight if self.decoder is None else self.decoder
 
+    def sense(self, values: Tensor) -> Tensor:
+        """Return visible values as the weight sees them."""
+        return values if self.pivot is None else (values - self.pivot).tanh_()
+
     def encode(self, values: Tensor) -> Tensor:
         """Map visible values to hidden ones."""
-        return UNITS[self.hidden].forward(values @ self.weight.mT + self.hidden_bias)
+        return UNITS[self.hidden].forward(self.sense(values) @ self.weight.mT + self.hidden_bias)
 
     def decode(self, code: Tensor) -> Tensor:
         """Map hidden values to visible ones."""
@@ -165,11 +188,17 @@ class Stack:
         return dict(zip(self.towers, codes.split(widths, dim=2), strict=True))
 
     def reconstruct(self, cohort: Cohort, *, joint: bool) -> dict[str, Tensor]:
-        """Decode every modality of every patient, from the joint top or from its own tower's."""
+        """Decode every modality, from the joint top or its own tower's: the members' mean."""
         codes = self.tower_codes(cohort)
         if joint:
             codes = decode(self.joint, encode(self.joint, codes))
-        return {name: decode(self.towers[name], code) for name, code in self.split(codes).items()}
+        outputs = {}
+        for name, code in self.split(codes).items():
+            tower = self.towers[name]
+            # A decoder that is linear and common to all is applied once, to the mean.
+            is_common = tower[-1].fixed and len(tower[-1].weight) == 1
+            outputs[name] = decode(tower, code.mean(0, True) if is_common else code).mean(0)
+        return outputs
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Stack":
         """Return the stack with a function applied to each tensor."""

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from .._utils.seeds import stream
-from .principal import principal_axes, principal_layer
-from .stack import Layer, Stack
+from .first_layer import first_layer
+from .recipe import Recipe
+from .stack import BLOCK_PATIENTS, Layer, Stack, evenly
 
 _REMEMBERED_PATIENTS = 100
 
@@ -18,9 +19,11 @@ def _narrowed(layer: Layer, kept: Tensor, usual: Tensor) -> Layer:
     return replace(
         layer,
         weight=layer.weight[:, :, kept],
-        hidden_bias=layer.hidden_bias + usual[:, :, ~kept] @ layer.weight[:, :, ~kept].mT,
+        hidden_bias=layer.hidden_bias
+        + layer.sense(usual)[:, :, ~kept] @ layer.weight[:, :, ~kept].mT,
         visible_bias=layer.visible_bias[:, :, kept],
         decoder=None if layer.decoder is None else layer.decoder[:, :, kept],
+        pivot=None if layer.pivot is None else layer.pivot[:, :, kept],
     )
 
 
@@ -40,7 +43,7 @@ def narrowed(stack: Stack, kept: Mapping[str, Tensor], means: Mapping[str, Tenso
     return Stack(towers, joint, {mod: stack.absent[mod] for mod in towers}).map(torch.clone)
 
 
-def updated_principal_layer(layer: Layer, values: Tensor, power: float) -> Layer:
+def updated_first_layer(layer: Layer, values: Tensor, variability: Tensor, recipe: Recipe) -> Layer:
     """Find the axes again, from new values and from imagined patients of the first cohort.
 
     The new units are rotated to agree with the old, which the layers above have learned to read.
@@ -49,8 +52,9 @@ def updated_principal_layer(layer: Layer, values: Tensor, power: float) -> Layer
     draws = stream(0, "imagined patients").standard_normal((_REMEMBERED_PATIENTS, layer.size))
     imagined = layer.decode(values.new_tensor(draws) * layer.spread)[0]
     pooled = torch.cat([values, imagined])
-    fresh = principal_layer(principal_axes(pooled, layer.size), layer.size, power)
-    left, _, right = torch.linalg.svd(layer.encode(pooled).mT @ fresh.encode(pooled))
+    fresh = first_layer(pooled, variability, recipe)
+    sample = pooled[:: evenly(len(pooled), BLOCK_PATIENTS)]
+    left, _, right = torch.linalg.svd(layer.encode(sample).mT @ fresh.encode(sample))
     rotation = left @ right
     assert fresh.spread is not None
     return replace(

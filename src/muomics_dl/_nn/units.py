@@ -11,21 +11,16 @@ _aten = torch.ops.aten
 
 
 class Unit(NamedTuple):
-    """An activation, and its chain rule as a function of (gradient, input, output)."""
+    """An activation, and its chain rule as a function of (gradient, output)."""
 
     forward: Callable[[Tensor], Tensor]
-    backward: Callable[[Tensor, Tensor, Tensor], Tensor]
+    backward: Callable[[Tensor, Tensor], Tensor]
 
 
 UNITS = {
-    "linear": Unit(lambda drive: drive, lambda grad, drive, out: grad),
-    "sigmoid": Unit(
-        torch.sigmoid, lambda grad, drive, out: _aten.sigmoid_backward.default(grad, out)
-    ),
-    "tanh": Unit(torch.tanh, lambda grad, drive, out: _aten.tanh_backward.default(grad, out)),
-    "silu": Unit(
-        functional.silu, lambda grad, drive, out: _aten.silu_backward.default(grad, drive)
-    ),
+    "linear": Unit(lambda drive: drive, lambda gradient, output: gradient),
+    "sigmoid": Unit(torch.sigmoid, _aten.sigmoid_backward.default),
+    "tanh": Unit(torch.tanh, _aten.tanh_backward.default),
 }
 
 

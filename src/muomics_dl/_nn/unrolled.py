@@ -34,12 +34,11 @@ class _Half:
         return product(values, self._bias.value).to(self._bias.dtype)
 
     def forward(self, values: Tensor) -> Tensor:
-        self._drive = self.drive(values)
-        self._out = UNITS[self.unit].forward(self._drive)
+        self._out = UNITS[self.unit].forward(self.drive(values))
         return self._out
 
     def through_unit(self, gradient: Tensor) -> Tensor:
-        return UNITS[self.unit].backward(gradient, self._drive, self._out)
+        return UNITS[self.unit].backward(gradient, self._out)
 
     def through_weight(self, error: Tensor) -> Tensor:
         product = self._weight.down if self._encodes else self._weight.up
@@ -73,7 +72,8 @@ class Unrolled(Learner):
     """Backpropagation through the encoder and the decoder (Hinton and Salakhutdinov 2006).
 
     Corruption sets entries to zero and scales up the rest; it also hides whole modalities, as if
-    the patient lacked them. The loss counts the assays that a patient has, hidden or not.
+    the patient lacked them. `jitter` is each member's sd of Gaussian noise on the towers' codes.
+    The loss counts the assays that a patient has, hidden or not.
     Either every tower has layers to train, or none has.
     """
 
@@ -86,6 +86,7 @@ class Unrolled(Learner):
         targets: Mapping[str, Target],
         *,
         modality_dropout: float,
+        jitter: Tensor | None = None,
     ) -> None:
         super().__init__(name, courses, schedule, stack.layers[0].weight)
         self._stack, self._targets = stack, [targets[mod] for mod in stack.towers]
@@ -94,7 +95,8 @@ class Unrolled(Learner):
         self._has_towers = bool(self._encoders[0])
         self._joint = [half for side in self._unroll(stack.joint) for half in side]
         self._widths = [stack.absent[mod].shape[2] for mod in stack.towers]
-        self._dropout = self.rate.new_tensor(modality_dropout if len(targets) > 1 else 0.0)
+        self._dropout = self.rate.new_tensor(modality_dropout)
+        self._jitter = jitter
         self._corrupts = any(course.corruption for course in courses)
         # A stream apart, or what is hidden would depend on whether any member is corrupted.
         seeds = [courses[member].seed for member in self.running]
@@ -106,8 +108,8 @@ class Unrolled(Learner):
         for layer in layers:
             if layer.decoder is None:
                 layer.decoder = layer.weight.clone()
-            encoding = self.learn(layer.weight), self.learn(layer.hidden_bias)
-            decoding = self.learn(layer.decoder), self.learn(layer.visible_bias)
+            encoding = self.learn(layer.weight, is_weight=True), self.learn(layer.hidden_bias)
+            decoding = self.learn(layer.decoder, is_weight=True), self.learn(layer.visible_bias)
             up.append(_Half(*encoding, layer.hidden, encodes=True))
             down.append(_Half(*decoding, layer.visible, encodes=False))
         return up, down[::-1]
@@ -150,14 +152,17 @@ class Unrolled(Learner):
                 self._absent, self._encoders, clean, shown, strict=True
             )
         ]
+        joined = torch.cat(tops, 2)
+        if self._jitter is not None:
+            joined.addcmul_(self.hiding.normal(joined), self._jitter[self.running])
         if self._has_towers:
-            codes = _forward(self._joint, torch.cat(tops, 2)).split(self._widths, 2)
+            codes = _forward(self._joint, joined).split(self._widths, 2)
             outputs = [
                 (decoder[-1].drive(_forward(decoder[:-1], code)), decoder[-1].unit)
                 for decoder, code in zip(self._decoders, codes, strict=True)
             ]
         else:
-            drive = self._joint[-1].drive(_forward(self._joint[:-1], torch.cat(tops, 2)))
+            drive = self._joint[-1].drive(_forward(self._joint[:-1], joined))
             outputs = [(part, self._joint[-1].unit) for part in drive.split(self._widths, 2)]
 
         losses, gradients = [], []

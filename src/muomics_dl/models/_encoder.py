@@ -16,7 +16,7 @@ from .._nn.readout import Readout
 from .._nn.recipe import Recipe
 from .._nn.stack import Assay, Cohort, Stack
 from .._nn.state import stack_from_state, stack_state, under
-from .._utils.arrays import Array, block_slices
+from .._utils.arrays import BLOCK_VALUES, Array
 from .._utils.errors import examples
 from ._inputs import Inputs, normalized_inputs
 from ._recipes import checked_recipe, settings_of
@@ -25,13 +25,19 @@ from ._scaler import Scaler
 Level = int | str | None
 
 
-def as_cohort(inputs: Inputs) -> Cohort:
-    """View normalised values as tensors, without copying them."""
+def as_cohort(inputs: Inputs, scalers: Mapping[str, Scaler] | None = None) -> Cohort:
+    """View normalised values as tensors, without copying them. Training needs their scalers."""
     assays = {
         mod: Assay(torch.from_numpy(assay.values), torch.as_tensor(assay.rows, dtype=torch.int64))
         for mod, assay in inputs.assays.items()
     }
-    return Cohort(len(inputs.patients), assays)
+    scales = {mod: torch.tensor(x.fitted["scale"].to_numpy()) for mod, x in (scalers or {}).items()}
+    return Cohort(len(inputs.patients), assays, scales)
+
+
+def pooled(members: Array) -> Array:
+    """Average the members' embeddings."""
+    return members.mean(axis=0, dtype=np.float64).astype(np.float32)
 
 
 def _side_by_side(codes: Tensor) -> Tensor:
@@ -127,9 +133,7 @@ class Encoder:
     def embed(self, inputs: Inputs, *, level: Level = None) -> Array:
         """Do as `transform` does, from normalised values: (patients, units)."""
         if level is None:
-            return self._read(inputs, self.stack, lambda *args: self.forward(*args).mean(0, True))[
-                0
-            ]
+            return pooled(self.embed_members(inputs))
         return self._read(
             inputs, self._up_to(level), lambda *args: _side_by_side(Stack.top(*args))
         )[0]
@@ -149,7 +153,7 @@ class Encoder:
         """
         stack = self.stack.map(Tensor.double)
         blocks = [
-            {mod: x.mean(0).float() for mod, x in stack.reconstruct(cohort, joint=joint).items()}
+            {mod: values.float() for mod, values in stack.reconstruct(cohort, joint=joint).items()}
             for cohort in self._blocks(inputs)
         ]
         return {mod: torch.cat([block[mod] for block in blocks]).numpy() for mod in self.scalers}
@@ -172,10 +176,9 @@ class Encoder:
 
     def _blocks(self, inputs: Inputs) -> Iterator[Cohort]:
         # Double precision keeps a patient's result the same in any company.
-        cohort = as_cohort(inputs)
-        widest = max(max(layer.weight.shape[1:]) for layer in self.stack.layers)
-        for rows in block_slices(max(1, cohort.size), widest * self.n_members):
-            yield cohort.run(rows.start, min(rows.stop, cohort.size)).to("cpu", torch.float64)
+        widest = max(max(layer.weight.shape[1:]) * len(layer.weight) for layer in self.stack.layers)
+        for block in as_cohort(inputs).blocks(max(1, BLOCK_VALUES // widest)):
+            yield block.to("cpu", torch.float64)
 
     def _read(self, inputs: Inputs, stack: Stack, read: Callable[[Stack, Cohort], Tensor]) -> Array:
         stack = stack.map(Tensor.double)

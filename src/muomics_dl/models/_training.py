@@ -97,6 +97,6 @@ def train_encoder(
     """Train on the inputs that the scalers gave; return the encoder and its table of losses."""
     check_sizes(inputs)
     visible = visible_units(recipe, scalers)
-    cohort = as_cohort(inputs).to(resolve_device(device), torch.float32)
+    cohort = as_cohort(inputs, scalers).to(resolve_device(device), torch.float32)
     members = members_of(recipe, seed)
     return finish(build([cohort], members, visible), scalers, cohort, members)

@@ -9,7 +9,7 @@ import torch
 
 from .. import _data
 from .._nn.recipe import Recipe
-from .._nn.transfer import narrowed, updated_principal_layer
+from .._nn.transfer import narrowed, updated_first_layer
 from .._utils.errors import examples
 from ._encoder import Encoder, as_cohort
 from ._inputs import Inputs, batches_of, matching_modalities, normalized_inputs
@@ -104,10 +104,9 @@ def train_further(
     kept = {mod: torch.tensor(old[mod].features.isin(scalers[mod].features)) for mod in scalers}
     means = {mod: torch.tensor(old[mod].fitted["fill"].to_numpy()) for mod in scalers}
     stack = narrowed(encoder.stack, kept, means).map(lambda tensor: tensor.to(device))
-    cohort = as_cohort(inputs).to(device, torch.float32)
+    cohort = as_cohort(inputs, scalers).to(device, torch.float32)
     for mod, tower in stack.towers.items():
         if tower[0].fixed:
-            tower[0] = updated_principal_layer(
-                tower[0], cohort.assays[mod].values, recipe.axis_power
-            )
+            values, variability = cohort.assays[mod].values, cohort.variability[mod]
+            tower[0] = updated_first_layer(tower[0], values, variability, recipe)
     return finish(stack, scalers, cohort, members_of(recipe, seed))

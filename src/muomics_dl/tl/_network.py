@@ -8,7 +8,7 @@ import pandas as pd
 from .. import _data
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ..models._encoder import Encoder
+from ..models._encoder import Encoder, pooled
 from ..models._inputs import Inputs, training_inputs
 from ..models._recipes import make_recipe, settings_of
 from ..models._scaler_store import KEY as NORMALIZE
@@ -20,7 +20,8 @@ def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
     """Refuse, before training, slots that are not ours to write."""
     _data.modalities(mdata)
     _data.check_key(mdata, key_added or tool)
-    _data.check_writable(mdata, [key_added or f"X_{tool}"], "obsm")
+    rep = key_added or f"X_{tool}"
+    _data.check_writable(mdata, [rep, f"{rep}_members"], "obsm")
 
 
 def chosen_mods(
@@ -47,7 +48,8 @@ def write(
     tables: Mapping[str, pd.DataFrame],
 ) -> None:
     """Write the embedding and the record of its training."""
-    codes = pd.DataFrame(encoder.embed(inputs), index=inputs.patients)
+    members = encoder.embed_members(inputs)
+    codes = pd.DataFrame(pooled(members), index=inputs.patients)
     _data.write_embedding(
         mdata,
         codes,
@@ -56,6 +58,7 @@ def write(
         params={**settings_of(encoder.recipe), "mods": list(encoder.scalers), **params},
         sources=sources,
         tables={**tables, "layers": encoder.layers},
+        members=members if len(members) > 1 else None,
     )
     log.info(
         "%s: embedded %d of %d patients in %d dimensions",

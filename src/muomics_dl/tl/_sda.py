@@ -31,8 +31,9 @@ def sda(
     """Embed the patients with a multimodal stacked denoising autoencoder.
 
     By default each modality's first layer is set in closed form at its principal axes. The joint
-    layers above learn to restore entries and whole assays that were hidden, so every patient with
-    at least one assay is embedded. Several members are trained, and the embedding is the leading
+    layers above start at the best linear denoiser, and learn to restore noisy codes and assays that
+    were hidden, so every patient with at least one assay is embedded.
+    Several members are trained, and the embedding is the leading
     principal scores of their mean reconstruction.
 
     Parameters
@@ -72,7 +73,8 @@ def sda(
     Returns
     -------
     The trained encoder. Writes ``obsm["X_sda"]``, with NaN for a patient whom the normalisation
-    left out, and ``uns["sda"]``, which :func:`~muomics_dl.get.training` reads.
+    left out; each member's own in ``obsm["X_sda_members"]``; and ``uns["sda"]``, which
+    :func:`~muomics_dl.get.training` reads.
 
     Examples
     --------

@@ -64,7 +64,7 @@ def search(
         a DBN on four folds of eight; random rates, epochs and batches, then a grid of layer sizes.
     grid
         For each setting, the values to try in every combination; or a list of such dictionaries.
-        With no grid, no `random` and no preset: three corruptions by three learning rates.
+        With no grid, no `random` and no preset: six settings around the model's defaults.
     random, n_random
         For each setting, a list or a scipy distribution, and how many combinations to draw (20).
         A grid then starts from the best of them. ``n_random=0`` or ``grid={}`` skips a stage.
@@ -145,6 +145,7 @@ def search(
 
 
 def _check_plan(plan: Mapping[str, Any], memory: float) -> None:
+    check_choice("model", plan["model"], ("sda", "dbn"))
     check_choice("score", plan["score"], HIGHER_IS_BETTER)
     check_choice("select", plan["select"], ("best", "gu2019"))
     for name, least in (("n_random", 0), ("n_folds", 2), ("folds_used", 1)):

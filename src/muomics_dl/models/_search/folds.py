@@ -72,6 +72,8 @@ def make_folds(
             )
             for mod, scaler in scalers.items()
         }
-        parts = (as_cohort(normalized_inputs(data, own, part)) for part in (training, held_out))
+        parts = (
+            as_cohort(normalized_inputs(data, own, part), own) for part in (training, held_out)
+        )
         folds.append(Fold(number, *parts))
     return folds

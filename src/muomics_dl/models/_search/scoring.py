@@ -16,7 +16,7 @@ _MASKED_SHARE = 0.2
 
 def _reconstructed(stack: Stack, cohort: Cohort) -> dict[str, torch.Tensor]:
     decoded = stack.reconstruct(cohort, joint=True)
-    return {mod: decoded[mod].mean(0)[assay.rows] for mod, assay in cohort.assays.items()}
+    return {mod: decoded[mod][assay.rows] for mod, assay in cohort.assays.items()}
 
 
 def _masked_error(cohort: Cohort, training: Cohort, seed: int) -> Callable[[Stack], float]:

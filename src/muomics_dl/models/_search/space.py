@@ -55,7 +55,10 @@ PRESETS: dict[str | None, dict[str, Any]] = {
     },
 }
 
-_DEFAULT_GRID = {"corruption": [0.1, 0.2, 0.4], "learning_rate": [0.001, 0.003, 0.01]}
+_DEFAULT_GRIDS = {
+    "sda": {"n_axes": [20, 40], "ridge": [2, 8, 32]},
+    "dbn": {"corruption": [0.1, 0.4], "learning_rate": [0.001, 0.003, 0.01]},
+}
 
 _SHORTLIST = 10
 
@@ -114,7 +117,7 @@ def stages(
         return {name: values for name, values in space.items() if name not in fixed}
 
     if grid is None:
-        grid = inherited(plan.get("grid", _DEFAULT_GRID if random is None else {}))
+        grid = inherited(plan.get("grid", _DEFAULT_GRIDS[plan["model"]] if random is None else {}))
     if random is None:
         random = inherited(plan.get("random", {}))
     found = {}
