@@ -8,7 +8,7 @@ from .. import _data
 from .._stats.counts.filtering import FILTERS
 from .._stats.differential import analysis
 from .._stats.differential.analysis import COUNT_METHODS, Settings
-from .._stats.differential.ranks import ranks_suffice
+from .._stats.differential.guard import ranks_suffice
 from .._stats.differential.results import dispersion_table, feature_table
 from .._stats.differential.scales import SCALES, check_counts, infer_scale
 from .._utils.errors import check_choice
@@ -215,7 +215,8 @@ def _default_method(compared: Compared, kind: str, scale: str) -> str:
     design = compared.design
     if scale != "other" and kind != "copy_number":
         return "moderated"
-    enough = all(ranks_suffice(design.contrasts(groups)).all() for groups in design.batches())
+    batches = map(design.contrasts, design.batches())
+    enough = all(ranks_suffice(contrasts, len(compared.features)).all() for contrasts in batches)
     return "wilcoxon" if enough else "moderated"
 
 

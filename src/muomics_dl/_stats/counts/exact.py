@@ -9,16 +9,16 @@ from scipy.special import betainc, betaln
 
 from ..._utils.arrays import Array
 from ..columnwise import map_columns
-from .glm import Model
 from .quantiles import equalize
 
 _BIG_COUNT = 900  # with this many in both groups, the share is as good as continuous
 _TERMS = 32  # of a tail, summed at a time
 
 
-def exact_test(counts: Array, member: Array, libraries: Array, dispersion: Array) -> Array:
-    """Return two-sided p-values for the samples in `member` against the others."""
-    rates = np.exp(Model.pool(counts, np.ones((len(counts), 1)), libraries).fit(dispersion))
+def exact_test(
+    counts: Array, member: Array, libraries: Array, rates: Array, dispersion: Array
+) -> Array:
+    """Return p-values for the samples in `member` against the others, given their joint rates."""
     sides = np.array([member, ~member], dtype=float)
     sums = map_columns(
         lambda block, rate, own: sides @ equalize(block, rate, libraries, own),

@@ -56,6 +56,10 @@ class Model:
         """Return the same counts under another design."""
         return replace(self, design=design)
 
+    def without_design(self) -> Self:
+        """Return the same counts with one rate for all samples."""
+        return self.with_design(np.ones((len(self.design), 1)))
+
     def with_totals(self, totals: Array) -> Self:
         """Return the same design for other features."""
         return replace(self, totals=totals)
@@ -153,7 +157,7 @@ class Model:
 
     def log_cpm(self, dispersion: float) -> Array:
         """Return each feature's average log2 count per million."""
-        overall = self.with_design(np.ones((len(self.design), 1))).with_prior_count(2)
+        overall = self.without_design().with_prior_count(2)
         return (overall.fit(dispersion)[0] + np.log(1e6)) / np.log(2)
 
 

@@ -50,29 +50,34 @@ def compare_counts(
         features["gene"], prior_df = estimates.shrunken(counts, model)
     used = features[dispersion]
 
-    shrunk = model.with_prior_count(_PRIOR_COUNT).fit(used)
-    log2_fc = (shrunk[1:n_groups] - shrunk[0]) / np.log(2)
     if method == "exact":
-        p_value = _exact_p_values(counts, groups, libraries, used)
-        statistic = np.full_like(p_value, np.nan)
-    elif method == "lrt":
-        statistic = np.sqrt(_likelihood_ratios(model, n_groups, used))
+        pairs = [_exact(counts, groups, group, libraries, used) for group in range(1, n_groups)]
+        return CountFit(np.stack(pairs, axis=1), features, prior_df)
+
+    log2_fc, ratios = _log2_fold_changes(model, n_groups, used), _ratios(model, n_groups, used)
+    if method == "lrt":
+        statistic = np.sqrt(ratios)
         p_value = 2 * ndtr(-statistic)
     else:
         variances, df, coefficients = quasi_dispersions(counts, model, used)
         features["quasi"], prior_df = moderate(variances, df, estimates.log_cpm)
         with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = np.sqrt(_likelihood_ratios(model, n_groups, used) / features["quasi"])
+            statistic = np.sqrt(ratios / features["quasi"])
         p_value = 2 * stdtr(total_df(df, prior_df), -statistic)
         # A fitted variance below the Poisson's is not believable, nor is a p-value below its.
         low = features["quasi"] * (1 + used * model.means(coefficients).min(axis=0)) < 1
-        ratios = _likelihood_ratios(model.with_totals(model.totals[:, low]), n_groups, _POISSON)
-        p_value[:, low] = np.maximum(p_value[:, low], 2 * ndtr(-np.sqrt(ratios)))
-    tests = np.array([log2_fc, np.sign(log2_fc) * statistic, p_value])
-    return CountFit(tests, features, prior_df)
+        poisson = _ratios(model.with_totals(model.totals[:, low]), n_groups, _POISSON)
+        p_value[:, low] = np.maximum(p_value[:, low], 2 * ndtr(-np.sqrt(poisson)))
+    return CountFit(np.array([log2_fc, np.sign(log2_fc) * statistic, p_value]), features, prior_df)
 
 
-def _likelihood_ratios(model: Model, n_groups: int, dispersion: Array | float) -> Array:
+def _log2_fold_changes(model: Model, n_groups: int, dispersion: Array) -> Array:
+    coefficients = model.with_prior_count(_PRIOR_COUNT).fit(dispersion)
+    return (coefficients[1:n_groups] - coefficients[0]) / np.log(2)
+
+
+def _ratios(model: Model, n_groups: int, dispersion: Array | float) -> Array:
+    """Return the likelihood ratio statistic for merging each group with the baseline."""
     full, ratios = model.maximum(dispersion), []
     for group in range(1, n_groups):
         merged = np.delete(model.design, group, axis=1)
@@ -81,10 +86,13 @@ def _likelihood_ratios(model: Model, n_groups: int, dispersion: Array | float) -
     return np.maximum(ratios, 0)
 
 
-def _exact_p_values(counts: Array, groups: Array, libraries: Array, dispersion: Array) -> Array:
-    p_values = []
-    for group in range(1, groups.max() + 1):
-        pair = np.isin(groups, [0, group])
-        rows = slice(None) if pair.all() else pair
-        p_values.append(exact_test(counts[rows], groups[rows] > 0, libraries[rows], dispersion))
-    return np.array(p_values)
+def _exact(counts: Array, groups: Array, group: int, libraries: Array, dispersion: Array) -> Array:
+    pair = np.isin(groups, [0, group])
+    if not pair.all():
+        counts, libraries = counts[pair], libraries[pair]
+    member = groups[pair] > 0
+    model = Model.pool(counts, np.column_stack([~member, member]).astype(float), libraries)
+    rates = np.exp(model.without_design().fit(dispersion))
+    p_value = exact_test(counts, member, libraries, rates, dispersion)
+    no_statistic = np.full_like(p_value, np.nan)
+    return np.array([_log2_fold_changes(model, 2, dispersion)[0], no_statistic, p_value])

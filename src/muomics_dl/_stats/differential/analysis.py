@@ -12,9 +12,10 @@ from ..counts.libraries import Libraries
 from ..counts.testing import compare_counts
 from ..linear import Contrasts
 from .design import Design, covariate_columns
-from .ranks import guarded, normal_scores_test, ranks_suffice, wilcoxon
+from .guard import guarded
+from .ranks import wilcoxon
 from .scales import logged, varies
-from .t_tests import moderated, side_moments, welch
+from .t_tests import moderated, moderated_with_trend, side_moments, welch
 from .tables import fisher
 
 COUNT_METHODS = ("exact", "lrt", "ql")
@@ -116,11 +117,7 @@ def _fit_counts(
         effect, statistic, p_value = fit.tests[:, position]
         if settings.guard:
             contrasts, own = design.contrasts([group]), _rows(logs, design.rows(group))
-            if ranks_suffice(contrasts)[0]:
-                second = normal_scores_test(own, contrasts)
-            else:
-                second = moderated(own, contrasts, own.mean(axis=0))[1:]
-            p_value = guarded(p_value, effect, second[:, 0])
+            p_value = guarded(p_value, effect, own, contrasts, of_counts=True)[0]
         columns = effect, effect, statistic, p_value, mean_cpm[position + 1], mean_cpm[0]
         table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
         yield group, with_reasons(table, {}).assign(**fit.features, prior_df=fit.prior_df)
@@ -144,10 +141,11 @@ def _compare_values(
 
 
 def _test(values: Array, contrasts: Contrasts, settings: Settings) -> Array:
-    effect, statistic, p_value = TESTS[settings.method](values, contrasts)
-    if settings.guard and (enough := ranks_suffice(contrasts)).any():
-        second = normal_scores_test(values, contrasts)
-        p_value[enough] = guarded(p_value, effect, second)[enough]
+    of_counts = settings.method == "moderated" and settings.normalization is not None
+    test = moderated_with_trend if of_counts else TESTS[settings.method]
+    effect, statistic, p_value = test(values, contrasts)
+    if settings.guard:
+        p_value = guarded(p_value, effect, values, contrasts, of_counts=False)
     if settings.scale == "other":
         log2_fc = np.full_like(effect, np.nan)
     else:

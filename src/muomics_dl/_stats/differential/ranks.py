@@ -1,14 +1,13 @@
-"""Tests on ranks: Wilcoxon's, and the guard that keeps other tests honest."""
+"""Tests on ranks: Wilcoxon's, and a t-test on normal scores."""
 
 import numpy as np
-from scipy.special import betaln, ndtr, ndtri, stdtr
+from scipy.special import ndtr, ndtri, stdtr
 
 from ..._utils.arrays import Array
 from ..columnwise import map_columns
 from ..linear import Contrasts, adjusted_products
 
 _EXACT_GROUP = 8  # up to this size, the normal approximation to the rank sum is too coarse
-_MIN_ARRANGEMENTS = 1e5  # ten against ten
 
 
 def mid_ranks(values: Array) -> Array:
@@ -70,13 +69,6 @@ def _rank_sum_cdf(few: int, many: int) -> Array:
     return chances.cumsum()
 
 
-def ranks_suffice(contrasts: Contrasts) -> Array:
-    """Say for each group whether its ranks can give a p-value that survives multiple testing."""
-    n, n_group = len(contrasts.members), contrasts.members.sum(axis=0)
-    log_arrangements = -betaln(n_group + 1, n - n_group + 1) - np.log(n + 1)
-    return log_arrangements >= np.log(_MIN_ARRANGEMENTS)
-
-
 def normal_scores_test(values: Array, contrasts: Contrasts) -> Array:
     """Return the direction and p-value of a t-test on normal scores, groups by features.
 
@@ -117,9 +109,3 @@ def _unskew(z: Array, skew: Array) -> Array:
     """Pull in a deviate that lies in the long tail, by Wilson and Hilferty's cube root."""
     skew = np.maximum(skew, 1e-6)
     return np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)
-
-
-def guarded(p_value: Array, effect: Array, guard: Array) -> Array:
-    """Raise p-values to those of a second test, and to 1 where it points the other way."""
-    direction, floor = guard
-    return np.maximum(p_value, np.where(direction * effect > 0, floor, 1))

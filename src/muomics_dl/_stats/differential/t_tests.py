@@ -48,3 +48,8 @@ def moderated(values: Array, contrasts: Contrasts, abundance: Array | None = Non
             t[group] = effect[group] / np.sqrt(variance / xx[group])
             p_value[group] = 2 * stdtr(total_df(df[group], prior_df), -np.abs(t[group]))
     return np.array([effect, t, p_value])
+
+
+def moderated_with_trend(log_cpm: Array, contrasts: Contrasts) -> Array:
+    """Test logged counts, which vary more where they are low."""
+    return moderated(log_cpm, contrasts, np.nanmean(log_cpm, axis=0))
