@@ -17,10 +17,10 @@ def centered(points: Array) -> Array:
 
 
 def compacted(points: Array) -> Array:
-    """Rotate wide points into as many dimensions as there are patients; distances are kept."""
-    points = centered(points)
-    if points.shape[1] <= len(points):
+    """Rotate very wide points into as many dimensions as there are patients; distances are kept."""
+    if points.shape[1] <= 4 * len(points):
         return points
+    points = centered(points)
     squares, vectors = np.linalg.eigh((points @ points.T).astype(np.float64))
     return (vectors * np.sqrt(squares.clip(min=0))).astype(np.float32)
 
@@ -103,7 +103,7 @@ def lloyd(points: Array, starts: Array) -> tuple[Array, Array]:
 
 def best_kmeans(points: Array, k: int, rng: np.random.Generator, n_starts: int = 30) -> Array:
     """Label (patients, dimensions) points with the best of several k-means runs."""
-    shared = compacted(points)[None]
+    shared = centered(compacted(points))[None]
     fits = [
         lloyd(shared, spread_starts(shared, k, runs.stop - runs.start, rng))
         for runs in block_slices(n_starts, k * len(points))
@@ -121,3 +121,16 @@ def centers_of(points: Array, labels: Array, k: int) -> Array:
     """Return each cluster's mean: (..., k, dimensions)."""
     members = one_hot(labels, k)
     return members @ points / members.sum(axis=-1, keepdims=True).clip(min=1)
+
+
+def by_falling_size(labels: Array) -> Array:
+    """Renumber clusters from 0, largest first; equal sizes go by their first patient."""
+    _, first, codes, sizes = np.unique(
+        labels, return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.lexsort((first, -sizes)).argsort()[codes]
+
+
+def evenly_spaced(n_patients: int, most: int) -> Array:
+    """Pick at most so many positions, the same for every seed."""
+    return np.arange(min(n_patients, most)) * n_patients // min(n_patients, most)

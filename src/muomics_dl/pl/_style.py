@@ -33,7 +33,9 @@ def label(text: object, width: int = 24, lines: int = 2) -> str:
     """Wrap a user's text to fit, and keep matplotlib from reading it as mathematics."""
     wrapped = textwrap.wrap(str(text), width)
     if len(wrapped) > lines:
-        wrapped = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+        # Names often differ only at the end, so the middle goes.
+        rest, tail = " ".join(wrapped[lines - 1 :]), width // 3
+        wrapped = [*wrapped[: lines - 1], f"{rest[: width - 1 - tail]}…{rest[-tail:]}"]
     return "\n".join(wrapped).replace("$", r"\$")
 
 
