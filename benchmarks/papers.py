@@ -2,11 +2,12 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _common import arguments
+from _common import arguments, seconds
 from anndata import AnnData
 from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
@@ -23,14 +24,18 @@ def split(data: _data.Data, held_out: float, seed: int = 0) -> tuple[_data.Data,
         return data[~is_out].copy(), data.obs_names[is_out]
 
 
-def gu2019(folder: Path) -> None:
+def gu2019(folder: Path, tool: str = "sda") -> None:
     mdata = mu.io.read_cohort(folder / "cohorts" / "kirc_gu2019")
     mu.pp.normalize(mdata, preset="gu2019")
     start = time.process_time()
-    mu.tl.reconstruction(mdata, mu.tl.sda(mdata, preset="gu2019"))
+    mu.tl.reconstruction(mdata, getattr(mu.tl, tool)(mdata, preset="gu2019"))
     print(f"{time.process_time() - start:.0f} s of CPU")
     print(mu.get.training(mdata).groupby("stage", sort=False)["epoch"].max().to_dict())
     print(mu.get.reconstruction(mdata).round(3).to_string())
+
+
+def gu2019_rbm(folder: Path) -> None:
+    gu2019(folder, "dbn")
 
 
 def held_out_scores(mdata: MuData, encoder: mu.models.Encoder, held_out: pd.Index) -> str:
@@ -41,30 +46,47 @@ def held_out_scores(mdata: MuData, encoder: mu.models.Encoder, held_out: pd.Inde
     )
 
 
-def transfer(folder: Path) -> None:
-    for preset, first_epochs, lengths in ((None, None, [None]), ("gu2019", 500, [20, 200])):
-        kirc = mu.io.read_cohort(folder / "cohorts" / "kirc")
-        mu.pp.normalize(kirc, preset=preset)
-        encoder = mu.tl.sda(kirc, preset=preset, epochs=first_epochs)
-        for name in ("lgg", "luad"):
-            mdata = mu.io.read_cohort(folder / "cohorts" / name)
-            training, held_out = split(mdata, 0.3)
-            for epochs in lengths:
-                tuned = mu.tl.fine_tune(training, encoder, epochs=epochs)
-                print(f"{preset or 'default'}, {name}, {tuned.recipe.epochs} epochs")
-                print("  fine-tuned:", held_out_scores(mdata, tuned, held_out), flush=True)
-                # From scratch on the very features and scaling, so that the scores compare.
-                inputs = tuned.inputs(training)
-                if preset:
-                    inputs = inputs.restrict(inputs.present.all(axis=1))
-                for rate in dict.fromkeys(
-                    [tuned.recipe.learning_rate, encoder.recipe.learning_rate]
-                ):
-                    recipe = replace(tuned.recipe, learning_rate=rate)
-                    fresh, _ = train_encoder(tuned.scalers, inputs, recipe, seed=0)
-                    print(
-                        f"  scratch at {rate}:", held_out_scores(mdata, fresh, held_out), flush=True
-                    )
+def transfer(folder: Path, preset: str | None, trials: list[tuple[float, int | None]]) -> None:
+    """Compare fine-tuning with training from scratch, for each (held-out share, epochs)."""
+    kirc = mu.io.read_cohort(folder / "cohorts" / "kirc")
+    mu.pp.normalize(kirc, preset=preset)
+    encoder = mu.tl.sda(kirc, preset=preset, epochs=500 if preset else None)
+    for name in ("lgg", "luad"):
+        mdata = mu.io.read_cohort(folder / "cohorts" / name)
+        for share, epochs in trials:
+            training, held_out = split(mdata, share)
+            tuned = mu.tl.fine_tune(training, encoder, epochs=epochs)
+            # From scratch on the very features and scaling, so that the scores compare.
+            inputs = tuned.inputs(training)
+            if preset:
+                inputs = inputs.restrict(inputs.present.all(axis=1))
+            print(f"{name}, {len(inputs.patients)} patients, {tuned.recipe.epochs} epochs")
+            print("  fine-tuned:", held_out_scores(mdata, tuned, held_out))
+            for rate in dict.fromkeys([tuned.recipe.learning_rate, encoder.recipe.learning_rate]):
+                recipe = replace(tuned.recipe, learning_rate=rate)
+                fresh, _ = train_encoder(tuned.scalers, inputs, recipe, seed=0)
+                print(f"  scratch at {rate}:", held_out_scores(mdata, fresh, held_out), flush=True)
+
+
+def transfer_default(folder: Path) -> None:
+    transfer(folder, None, [(0.3, None), (0.92, None)])
+
+
+def transfer_gu2019(folder: Path) -> None:
+    transfer(folder, "gu2019", [(0.3, 20), (0.3, 200)])
+
+
+def costs(folder: Path) -> None:
+    cohorts = {
+        "kirc": mu.io.read_cohort(folder / "cohorts" / "kirc"),
+        "100,000 simulated": mu.datasets.simulate(
+            n_obs=100_000, n_vars={"rna": 500, "protein": 100}
+        ),
+    }
+    for name, mdata in cohorts.items():
+        mu.pp.normalize(mdata)
+        for tool in (mu.tl.sda, mu.tl.dbn):
+            print(f"{name}, tl.{tool.__name__}: {seconds(partial(tool, mdata)):.2f} s", flush=True)
 
 
 def three_tissues(folder: Path) -> MuData:
@@ -113,7 +135,8 @@ def gcimp(folder: Path) -> None:
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (gu2019, transfer, young2017, gcimp)}
+    every = (gu2019, gu2019_rbm, transfer_gu2019, transfer_default, young2017, gcimp, costs)
+    checks = {check.__name__: check for check in every}
     parser = arguments(__doc__, needs_data=True)
     parser.add_argument("--checks", nargs="+", choices=checks, default=list(checks))
     args = parser.parse_args()

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 
 import joblib
 import numpy as np
@@ -23,12 +25,12 @@ def table_of(mdata, **arguments):
 
 
 def test_the_best_setting_wins_and_a_diverging_one_is_recorded(normalized, round_trip):
-    fixed = QUICK | {"optimizer": "sgd", "epochs": 10, "batch_size": 16}
+    fixed = QUICK | {"start_gain": 0, "optimizer": "sgd", "epochs": 10, "batch_size": 16}
     best = mu.tl.search(normalized, grid={"learning_rate": [1e-7, 0.01, 1e6]}, model_args=fixed)
     table = mu.get.search(round_trip(normalized))
     assert best == fixed | {"learning_rate": 0.01}
     assert table["selected"].tolist() == [False, True, False]
-    assert table["score"][1] < 1 < table["score"][0]
+    assert table["score"][1] < 0.99 < table["score"][0] < 1.1
     assert np.isnan(table["score"][2])
     assert table["failure"].str.contains("not finite").tolist() == [False, False, True]
     assert mu.tl.sda(normalized, **best).recipe.learning_rate == 0.01
@@ -143,22 +145,31 @@ def test_bad_arguments(normalized, arguments, message):
     assert "search" not in normalized.uns
 
 
-def test_an_interrupted_search_resumes_to_the_same_table(normalized, tmp_path, monkeypatch):
-    calls, run = [], jobs.Job.run
+KILLED_SEARCH = f"""
+import os, signal, sys
+import muomics_dl as mu
+from muomics_dl.models._search.checkpoint import Checkpoint
 
-    def interrupted(job):
-        calls.append(job)
-        if len(calls) == 2:
-            raise KeyboardInterrupt
-        return run(job)
+add = Checkpoint.add
+Checkpoint.add = lambda *args: add(*args) or os.kill(os.getpid(), signal.SIGKILL)
+mdata = mu.datasets.simulate(n_obs=60, n_vars={{"protein": 40}})
+mu.pp.normalize(mdata)
+mu.tl.search(mdata, checkpoint=sys.argv[1], **{SEARCH})
+"""
 
+
+def test_a_killed_search_resumes_to_the_same_table(tmp_path, monkeypatch):
+    normalized = mu.datasets.simulate(n_obs=60, n_vars={"protein": 40})
+    mu.pp.normalize(normalized)
     expected = table_of(normalized, **SEARCH)
-    monkeypatch.setattr(jobs.Job, "run", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        mu.tl.search(normalized, checkpoint=tmp_path, **SEARCH)
+    killed = subprocess.run([sys.executable, "-c", KILLED_SEARCH, tmp_path], check=False)
+    assert killed.returncode == -signal.SIGKILL
+
+    calls, run = [], jobs.Job.run
+    monkeypatch.setattr(jobs.Job, "run", lambda job: calls.append(job) or run(job))
     resumed = table_of(normalized, checkpoint=tmp_path, **SEARCH)
     pd.testing.assert_frame_equal(resumed, expected, check_exact=True)
-    assert [job.trials[0].key for job in calls].count(calls[0].trials[0].key) == 1
+    assert len(calls) == 8  # of three batch sizes on three folds
 
     with pytest.raises(ValueError, match="other settings"):
         mu.tl.search(normalized, checkpoint=tmp_path, **SEARCH | {"grid": {"corruption": [0.1]}})

@@ -36,8 +36,12 @@ def test_defaults_embed_everyone_and_find_the_planted_subtypes(trained):
     labels = KMeans(3, n_init=10, random_state=0).fit_predict(mdata.obsm[rep])
     assert adjusted_rand_score(mdata.obs["true_subtype"], labels) > 0.9
     np.testing.assert_array_equal(encoder.transform(mdata), mdata.obsm[rep])
-    losses = mu.get.training(mdata).groupby(["stage", "member"])["loss"]
-    assert (losses.last() < losses.first()).all()
+
+
+def test_training_lowers_the_loss_from_a_random_start(normalized):
+    mu.tl.sda(normalized, start_gain=0, n_members=2)
+    losses = mu.get.training(normalized).groupby("member")["loss"]
+    assert (losses.last() < 0.7 * losses.first()).all()
 
 
 def test_a_patient_is_embedded_the_same_alone(trained):
@@ -79,11 +83,6 @@ def test_state_rebuilds_the_encoder_and_names_no_patient(trained):
     again = mu.models.Encoder.from_state(json.loads(text), arrays)
     np.testing.assert_array_equal(again.transform(mdata), mdata.obsm[rep])
     assert again.recipe == encoder.recipe
-
-
-def test_the_record_survives_saving(trained, round_trip):
-    mdata = trained[0]
-    pd.testing.assert_frame_equal(mu.get.training(round_trip(mdata)), mu.get.training(mdata))
 
 
 def test_the_seed_decides_and_order_does_not(normalized):
@@ -192,6 +191,7 @@ def test_training_does_not_import_the_compiler():
 
 def test_the_plot_draws_each_members_losses(trained):
     mdata = trained[0]
-    runs = mu.get.training(mdata).groupby(["stage", "member"], sort=False)["loss"]
-    for line, (_, losses) in zip(mu.pl.training(mdata).lines, runs, strict=True):
-        np.testing.assert_array_equal(line.get_ydata(), losses)
+    losses = mu.get.training(mdata).query("stage == 'end to end'")
+    runs = losses.pivot(index="member", columns="epoch", values="loss")
+    drawn = [line.get_ydata() for line in mu.pl.training(mdata).lines[-len(runs) - 1 :]]
+    np.testing.assert_allclose(drawn, [*runs.to_numpy(), runs.mean()])

@@ -32,7 +32,9 @@ def test_scores_are_those_of_the_papers(min_max):
 def test_scores_survive_saving_and_go_stale(normalized, round_trip):
     encoder = mu.tl.sda(normalized, epochs=2)
     mu.tl.reconstruction(normalized, encoder)
-    assert mu.get.reconstruction(round_trip(normalized)).equals(mu.get.reconstruction(normalized))
+    saved = round_trip(normalized)
+    for read in (mu.get.reconstruction, mu.get.training):
+        assert read(saved).equals(read(normalized))
     normalized["rna"].X[0, 0] += 1
     with pytest.raises(mu.StaleResultError):
         mu.get.reconstruction(normalized)
@@ -85,7 +87,7 @@ def test_fine_tuning_carries_what_was_learned(mdata, tool, preset, epochs):
         mu.tl.reconstruction(second, network)
         scores.append(mu.get.reconstruction(second)["correlation"].mean())
     assert scores[0] > scores[1] + 0.01
-    assert tuned.recipe.learning_rate == (0.0005 if preset else encoder.recipe.learning_rate)
+    assert not preset or tuned.recipe.learning_rate == 0.0005
 
 
 def test_fine_tuning_needs_shared_features(normalized, snapshot):

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from .._utils.seeds import stream
-from .first_layer import first_layer
-from .recipe import Recipe
-from .stack import BLOCK_PATIENTS, Layer, Stack, evenly
+from .stack import Assay, Cohort, Layer, Stack, decode, encode, side_by_side
 
-_REMEMBERED_PATIENTS = 100
+_IMAGINED = 100
 
 
 def _narrowed(layer: Layer, kept: Tensor, usual: Tensor) -> Layer:
@@ -43,24 +42,20 @@ def narrowed(stack: Stack, kept: Mapping[str, Tensor], means: Mapping[str, Tenso
     return Stack(towers, joint, {mod: stack.absent[mod] for mod in towers}).map(torch.clone)
 
 
-def updated_first_layer(layer: Layer, values: Tensor, variability: Tensor, recipe: Recipe) -> Layer:
-    """Find the axes again, from new values and from imagined patients of the first cohort.
-
-    The new units are rotated to agree with the old, which the layers above have learned to read.
-    """
-    assert layer.spread is not None
-    draws = stream(0, "imagined patients").standard_normal((_REMEMBERED_PATIENTS, layer.size))
-    imagined = layer.decode(values.new_tensor(draws) * layer.spread)[0]
-    pooled = torch.cat([values, imagined])
-    fresh = first_layer(pooled, variability, recipe)
-    sample = pooled[:: evenly(len(pooled), BLOCK_PATIENTS)]
-    left, _, right = torch.linalg.svd(layer.encode(sample).mT @ fresh.encode(sample))
-    rotation = left @ right
-    assert fresh.spread is not None
-    return replace(
-        fresh,
-        weight=rotation @ fresh.weight,
-        hidden_bias=fresh.hidden_bias @ rotation.mT,
-        decoder=rotation @ fresh.decoding_weight,
-        spread=(fresh.spread.square() @ rotation.square().mT).sqrt(),
+def with_imagined_patients(cohort: Cohort, stack: Stack) -> Cohort:
+    """Add patients drawn from a stack of closed-form towers, to stand for its first cohort."""
+    spreads = [tower[0].spread for tower in stack.towers.values()]
+    spread = side_by_side([own for own in spreads if own is not None])
+    draws = stream(0, "imagined patients").standard_normal((1, _IMAGINED, spread.shape[2]))
+    # Denoising brings out what the modalities had in common.
+    codes = decode(stack.joint, encode(stack.joint, spread.new_tensor(draws) * spread)).mean(
+        0, True
     )
+    codes = functional.normalize(codes - codes.mean(1, True), dim=1) * spread * _IMAGINED**0.5
+    places = torch.arange(_IMAGINED, device=codes.device) + cohort.size
+    assays = {}
+    for mod, code in stack.split(codes).items():
+        values, rows = cohort.assays[mod]
+        imagined = decode(stack.towers[mod], code)[0]
+        assays[mod] = Assay(torch.cat([values, imagined]), torch.cat([rows, places]))
+    return Cohort(cohort.size + _IMAGINED, assays, cohort.variability)

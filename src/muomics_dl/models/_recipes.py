@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Real
 from typing import Any
 
@@ -46,20 +46,22 @@ _SDA: dict[str, Any] = {
     "precision": "auto",
 }
 
+_EPOCHS_FROM_RANDOM = 100  # the default's few would leave random layers untrained
+
 _DBN = _SDA | {
     "n_axes": 0,
-    "tower_layers": (64,),
+    "tower_layers": (32,),
     "joint_layers": (64,),
     "activation": "sigmoid",
     "layerwise": True,
-    "epochs": 30,
-    "learning_rate": 0.003,
-    "tune_epochs": 30,
-    "tune_learning_rate": 0.003,
+    "epochs": 10,
+    "learning_rate": 0.002,
+    "tune_epochs": 40,
+    "tune_learning_rate": 0.005,
     "batch_size": 64,
     "relative_steps": False,
-    "corruption": 0.2,
-    "modality_dropout": 0.3,
+    "corruption": 0.3,
+    "modality_dropout": 0.4,
     "n_members": 3,
     "n_components": 12,
 }
@@ -193,7 +195,10 @@ def make_recipe(model: str, preset: str | None = None, **given: Any) -> Recipe:
     check_choice("model", model, PRESETS)
     if unknown := [name for name in given if name not in SETTINGS]:
         raise ValueError(f"{examples(unknown)} is no setting; there are {examples(SETTINGS, 40)}.")
-    return checked_recipe(model, apply_preset(preset, PRESETS[model], **given))
+    recipe = checked_recipe(model, apply_preset(preset, PRESETS[model], **given))
+    if (model, preset, given.get("epochs")) == ("sda", None, None) and not recipe.starts_at_optimum:
+        return replace(recipe, epochs=_EPOCHS_FROM_RANDOM)
+    return recipe
 
 
 def settings_of(recipe: Recipe) -> dict[str, Any]:

@@ -8,8 +8,9 @@ import pandas as pd
 import torch
 
 from .. import _data
+from .._nn.build import build
 from .._nn.recipe import Recipe
-from .._nn.transfer import narrowed, updated_first_layer
+from .._nn.transfer import narrowed, with_imagined_patients
 from .._utils.errors import examples
 from ._encoder import Encoder, as_cohort
 from ._inputs import Inputs, batches_of, matching_modalities, normalized_inputs
@@ -105,8 +106,9 @@ def train_further(
     means = {mod: torch.tensor(old[mod].fitted["fill"].to_numpy()) for mod in scalers}
     stack = narrowed(encoder.stack, kept, means).map(lambda tensor: tensor.to(device))
     cohort = as_cohort(inputs, scalers).to(device, torch.float32)
-    for mod, tower in stack.towers.items():
-        if tower[0].fixed:
-            values, variability = cohort.assays[mod].values, cohort.variability[mod]
-            tower[0] = updated_first_layer(tower[0], values, variability, recipe)
-    return finish(stack, scalers, cohort, members_of(recipe, seed))
+    members = members_of(recipe, seed)
+    if recipe.starts_at_optimum or all(layer.fixed for layer in stack.layers):
+        # A few small steps would never reach the new cohort's optimum, so it is solved for.
+        visible = dict.fromkeys(scalers, "linear")
+        stack = build([with_imagined_patients(cohort, stack)], members, visible)
+    return finish(stack, scalers, cohort, members)

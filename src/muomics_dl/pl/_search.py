@@ -8,9 +8,9 @@ from .._utils.errors import check_choice, check_count
 from . import _style
 
 _SCORES = {
-    "masked_error": "Held-out error on hidden entries (mean = 1)",
+    "masked_error": "Held-out error on hidden entries",
     "squared_error": "Held-out squared error",
-    "correlation": "Held-out correlation, summed over modalities",
+    "correlation": "Held-out correlation (sum of modalities)",
 }
 _LAYERS = ("tower_layers", "joint_layers")
 _MOST_CURVES = 12
@@ -69,7 +69,7 @@ def search(
     for (name, rows), ink in zip(curves, _data.palette(curves.ngroups), strict=True):
         ax.scatter(rows["x"], rows["score"], s=10, color=ink, alpha=0.35, linewidths=0)
         best = rows.groupby("x")["score"].agg("max" if score == "correlation" else "min")
-        line = "-" if len(best) <= 20 and points["x"].dtype.kind in "if" else ""
+        line = "-" if stage == "grid" and points["x"].dtype.kind in "if" else ""
         (handles[name],) = ax.plot(best.index, best, f"o{line}", color=ink, markersize=4, lw=1.2)
     if (chosen := points[points["selected"]]).size:
         handles["selected"] = ax.scatter(
@@ -97,8 +97,13 @@ def _settings_to_draw(
     if color is not None:
         check_choice("color", color, counts.index[counts <= _MOST_CURVES])
     elif x not in _LAYERS:
-        color = next((name for name in varied if name != x and counts[name] <= _MOST_CURVES), None)
+        most = min(_MOST_CURVES, len(table) // 2)
+        color = next((name for name in varied if name != x and counts[name] <= most), None)
     return x, color
+
+
+def _text(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def _points(
@@ -107,7 +112,7 @@ def _points(
     """Return the points (`x`, `curve`, `score`, `selected`), the x label and a legend title."""
     points = table[["score", "selected"]].assign(x=table[x], curve="")
     if color is not None:
-        points = points.assign(curve=table[color].astype(str)).loc[table[color].sort_values().index]
+        points = points.assign(curve=table[color].map(_text)).loc[table[color].sort_values().index]
     if table[x].dtype.kind in "if":
         return points, x, color
     if x not in _LAYERS or not table[x].str.fullmatch(r"\d+(-\d+)*").all():
@@ -118,7 +123,7 @@ def _points(
     if color is None:
         names = sizes.map(
             lambda own: (
-                f"{len(own)} layers, top {own[-1]}" if len(own) > layer else f"{len(own)} in all"
+                f"{len(own)} layers, top {own[-1]}" if len(own) > layer else f"layer {layer} on top"
             )
         )
         points = points.assign(curve=names).loc[

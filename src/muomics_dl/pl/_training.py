@@ -8,7 +8,7 @@ from . import _style
 
 
 def training(mdata: _data.Data, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each stage's loss against the epoch, with a line a member.
+    """Draw each stage's loss by epoch, as the mean of the members and faintly for each.
 
     Parameters
     ----------
@@ -35,14 +35,16 @@ def training(mdata: _data.Data, *, key: str | None = None, ax: Axes | None = Non
     stages = losses.groupby("stage", sort=False)
     handles = {}
     for (stage, rows), color in zip(stages, _data.palette(stages.ngroups), strict=True):
-        for _, run in rows.groupby("member"):
-            marker = "o" if len(run) == 1 else None
-            (line,) = ax.plot(run["epoch"], run["loss"], color=color, linewidth=1, marker=marker)
-            handles[_style.label(stage)] = line
+        if rows["member"].nunique() > 1:
+            for _, run in rows.groupby("member"):
+                ax.plot(run["epoch"], run["loss"], color=color, linewidth=0.5, alpha=0.25)
+        mean = rows.groupby("epoch")["loss"].mean()
+        marker = "o" if len(mean) == 1 else None
+        (handles[stage],) = ax.plot(mean.index, mean, color=color, linewidth=1.4, marker=marker)
     if losses["loss"].max() > 20 * losses["loss"].min() > 0:
         ax.set_yscale("log")
     ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True))
     ax.set(xlabel="Epoch", ylabel="Loss per patient")
     if len(handles) > 1:
-        _style.side_legend(ax, list(handles.values()), list(handles), "Stage")
+        _style.side_legend(ax, list(handles.values()), list(map(_style.label, handles)), "Stage")
     return ax

@@ -32,7 +32,8 @@ def fine_tune(
 
     Features are matched by name, and their scaling is fitted afresh. The features and the
     modalities that the cohort lacks are dropped from the copy. Tied layers are trained one by one
-    again, and untied ones end to end; principal axes are found anew from both cohorts.
+    again, and untied ones end to end; the default model's closed forms are solved
+    again, with 100 patients drawn from the encoder standing for its first cohort.
 
     Parameters
     ----------

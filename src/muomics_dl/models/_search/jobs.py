@@ -122,7 +122,9 @@ def batches(trials: Sequence[Trial], *, memory: float) -> Iterator[list[Trial]]:
     """Group trials by shape, within a budget in bytes. One that exceeds it runs alone."""
     by_shape = defaultdict(list)
     for trial in trials:
-        by_shape[describe(trial.recipe.common()), trial.fold.shape].append(trial)
+        # Within one fold, members share the closed-form layers, which saves more than batching.
+        fold = trial.fold.number if trial.recipe.n_axes else trial.fold.shape
+        by_shape[describe(trial.recipe.common()), fold].append(trial)
     for group in by_shape.values():
         group.sort(key=_sharing_order)
         fitting = min(memory // _bytes_needed(group[0]), _MOST_MEMBERS // group[0].recipe.n_members)
