@@ -1,0 +1,1 @@
+"""Labelling new patients from stored aggregates, and testing whether groups recur."""

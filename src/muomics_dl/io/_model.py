@@ -1,0 +1,42 @@
+"""Reading a saved model."""
+
+from typing import TYPE_CHECKING
+
+from .._utils.files import PathLike
+from ..models._file import read_state
+
+if TYPE_CHECKING:
+    from ..models import Encoder, Model
+
+
+def read_model(path: PathLike) -> "Model | Encoder":
+    """Read what ``model.save`` or ``encoder.save`` wrote.
+
+    The file holds only numbers and JSON, so reading it runs no code. It opens on the CPU, wherever
+    it was trained.
+
+    Parameters
+    ----------
+    path
+        A safetensors file. One that is damaged, or from a newer version, raises a ValueError.
+
+    Returns
+    -------
+    The model, or the encoder.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 100, "protein": 30})
+    >>> mu.pp.normalize(mdata)
+    >>> model = mu.tl.classifier(mdata, mu.tl.sda(mdata), groupby="true_subtype")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/model.safetensors")
+    ...     mu.io.read_model(f"{folder}/model.safetensors").groups
+    ['1', '2', '3']
+    """
+    metadata, arrays = read_state(path)
+    from ..models import Encoder, Model  # they load torch, which the other readers do without
+
+    return (Model if "groups" in metadata else Encoder).from_state(metadata, arrays)

@@ -1,0 +1,72 @@
+"""Building a model from an encoder and labels."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from .._stats.prediction import novelty
+from .._stats.prediction.evidence import fit_evidence
+from .._stats.prediction.rule import fit_rule
+from .._utils.arrays import Array
+from .._utils.seeds import stream
+from ._encoder import Encoder
+from ._inputs import Inputs
+from ._model import Model
+from ._views import feature_noise, measure
+
+_MOST_PATIENTS = 4000
+_LEAST_OF_A_GROUP = 20
+
+
+def fit_model(
+    encoder: Encoder,
+    inputs: Inputs,
+    labels: pd.Series,
+    colors: Mapping[str, str],
+    *,
+    seed: int,
+) -> Model:
+    """Fit a model to normalised values and their labels (`_data.groups`, `_data.group_colors`)."""
+    labels = labels.reindex(inputs.patients).cat.remove_unused_categories()
+    groups = list(labels.cat.categories)
+    if not groups:
+        raise ValueError(
+            f"No patient has both a label in obs[{labels.name!r}] and one of the encoder's assays."
+        )
+    rng = stream(seed, "classifier")
+    used = _sample(labels.cat.codes.to_numpy(), rng)
+    labelled, numbers = inputs.restrict(used), labels.cat.codes.to_numpy(np.intp)[used]
+    codes = encoder.embed(labelled)
+    rule = fit_rule(codes, numbers, len(groups), rng)
+    measured = measure(encoder, labelled, codes, rule.basis)
+    blank, noise = feature_noise(encoder, labelled, measured.views, rule.basis, rng)
+    evidence = fit_evidence(measured, numbers, len(groups), blank, noise)
+    patterns, likeness = _fit_patterns(inputs, rng)
+    colors = {group: colors[group] for group in groups}
+    return Model(encoder, groups, colors, rule, evidence, patterns, likeness)
+
+
+def _sample(numbers: Array, rng: np.random.Generator) -> Array:
+    """Mark the labelled patients; of very many, a sample that leaves out no group."""
+    order = rng.permutation(np.flatnonzero(numbers >= 0))
+    place_in_group = pd.Series(numbers[order]).groupby(numbers[order]).cumcount().to_numpy()
+    used = np.zeros(len(numbers), bool)
+    used[order[:_MOST_PATIENTS]] = used[order[place_in_group < _LEAST_OF_A_GROUP]] = True
+    return used
+
+
+def _fit_patterns(
+    inputs: Inputs, rng: np.random.Generator
+) -> tuple[dict[str, novelty.Pattern], Array]:
+    turn = rng.permutation(len(inputs.patients))
+    strangeness = np.zeros((len(turn), len(inputs.assays), 2))
+    has = np.zeros(strangeness.shape[:2], bool)
+    patterns = {}
+    for place, (mod, assay) in enumerate(inputs.assays.items()):
+        picked = np.argsort(turn[assay.rows])[: novelty.MOST_PATIENTS]
+        patterns[mod], strangeness[assay.rows[picked], place] = novelty.fit_pattern(
+            assay.values[picked], assay.coverage[picked], rng
+        )
+        has[assay.rows[picked], place] = True
+    return patterns, novelty.fit_likeness(strangeness, has)
