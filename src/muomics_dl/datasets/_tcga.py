@@ -69,7 +69,7 @@ def tcga(
     check_choice("code", code, _CODES)
     check_choice("samples", samples, SAMPLE_CHOICES)
     names = list(_TABLES if mods is None else [mods] if isinstance(mods, str) else mods)
-    for mod in names or [None]:
+    for mod in names or [""]:
         check_choice("mods", mod, _TABLES)
 
     def get(folder: str, name: str, optional: bool) -> Path | None:

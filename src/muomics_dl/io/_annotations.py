@@ -1,6 +1,7 @@
 """Columns of text as numbers or categories, under names that can be saved."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -14,12 +15,24 @@ UNKNOWN = MISSING | {
     *("-", ".", "?", "none", "nd", "n.d.", "n.a.", "unk", "unknown", "missing", "not reported"),
     *("not available", "not applicable", "not allowed to collect"),
 }
-_CODE = re.compile(r"0\d|\d{16}")  # leading zeros and long ids would not survive as numbers
+CODE = re.compile(r"0\d|\d{16}")  # leading zeros and long ids would not survive as numbers
 
 
 def blanked(cells: pd.Series, words: Collection[str]) -> pd.Series:
     """Empty the cells that mean missing."""
     return cells.mask(cells.isin([cell for cell in cells.unique() if cell.lower() in words]), "")
+
+
+def one_spelling(cells: pd.Series, shortest: int = 1) -> pd.Series:
+    """Let ``Male``, ``male`` and ``male.`` be one category, spelled as most rows have it."""
+    commonest: dict[str, str] = {}
+    spellings = {}
+    counts = cells.value_counts()
+    for cell in sorted(counts.index, key=lambda cell: (-counts[cell], len(cell), cell.swapcase())):
+        plain = unicodedata.normalize("NFKC", cell).lower().rstrip(".")
+        # Short codes, such as the genotypes Aa and AA, may differ in nothing but case.
+        spellings[cell] = commonest.setdefault(plain, cell) if len(plain) >= shortest else cell
+    return cells.map(spellings)
 
 
 def categories(cells: pd.Series) -> pd.Series:
@@ -35,7 +48,7 @@ def typed(cells: pd.Series, style: Notation) -> pd.Series:
     text = ["" if cell.lower() in UNKNOWN else cell for cell in distinct]
     numbers, bad = parse_cells(text, style)
     only_words = not any(text) and any(cell.lower() not in MISSING for cell in distinct)
-    if bad.any() or only_words or any(map(_CODE.match, text)):
+    if bad.any() or only_words or any(map(CODE.match, text)):
         return categories(blanked(cells, MISSING))
     is_whole = ((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all()
     return pd.Series(numbers[codes].astype(np.int64 if is_whole else np.float64), cells.index)

@@ -10,7 +10,15 @@ from .. import _data
 from .._utils.errors import examples
 from .._utils.progress import log
 from ._clinical import clinical_columns
-from ._ids import SAMPLE_CODES, Sample, common_spellings, identify, loose, no_shared_patient
+from ._ids import (
+    SAMPLE_CODES,
+    Sample,
+    barcode,
+    common_spellings,
+    identify,
+    loose,
+    no_shared_patient,
+)
 from ._modality import to_modality
 from ._orientation import candidate_ids, orient_alone, orient_together
 from ._outcomes import SurvivalColumns
@@ -56,7 +64,14 @@ def assemble(
 
 
 def _check_annotations(table: Table, patients: set[str]) -> None:
-    """Refuse a patient's column that was set aside because none of its first cells is a number."""
+    """Refuse a patient's column that was taken for the ids, or set aside for holding no number."""
+    if table.patient_axis == 1 and (
+        barcode(table.corner) or loose(table.corner) in patients - {""}
+    ):
+        raise ValueError(
+            f"{table.source} has no column of feature ids: its first column is that of patient "
+            f"{table.corner!r}. Put the ids first."
+        )
     for name, cells in table.rows.items():
         if table.patient_axis == 1 and loose(str(name)) in patients:
             raise ValueError(

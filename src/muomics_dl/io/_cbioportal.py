@@ -1,21 +1,16 @@
 """cBioPortal studies."""
 
 import re
-import shutil
-import tarfile
-import tempfile
-import zipfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mudata import MuData
 
 from .._utils.errors import check_choice, examples
 from .._utils.files import PathLike
 from .._utils.progress import log
+from ._archives import unpacked
 from ._assemble import assemble
 from ._header import find_header, read_columns
 from ._ids import SAMPLE_CHOICES
@@ -26,7 +21,6 @@ from ._numbers import Notation, narrowed, not_a_number, parse_cells
 from ._records import Clinical, read_records
 from ._table import Table, TextOptions, from_long
 
-_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
 _MODALITIES = {
     "MRNA_EXPRESSION": "rna",
     "COPY_NUMBER_ALTERATION": "cna",
@@ -77,7 +71,12 @@ def read_cbioportal(
     check_choice("samples", samples, SAMPLE_CHOICES)
     options = TextOptions(encoding)
     records = read_records(clinical, options)
-    with _study_folder(existing(path)) as folder:
+    with unpacked(existing(path)) as folder:
+        if not any(folder.glob("meta_*.txt")):
+            raise ValueError(
+                f"{path} is not a cBioPortal study: it has no meta_*.txt files. Pass the study's "
+                "own folder or archive, or give plain tables to mu.io.read_cohort."
+            )
         metas = _present(folder, encoding)
         own = [m for m in metas if m.get("datatype") in ("PATIENT_ATTRIBUTES", "SAMPLE_ATTRIBUTES")]
         own.sort(key=lambda meta: meta["datatype"])
@@ -87,52 +86,6 @@ def read_cbioportal(
         chosen = _choose(path, metas, profiles)
         tables = {mod: _read_profile(folder, meta, options) for mod, meta in chosen.items()}
     return assemble(tables, records, samples)
-
-
-def is_study(path: Path) -> bool:
-    """Say whether a path is a study's folder, or an archive."""
-    return (path / "meta_study.txt").is_file() or path.name.lower().endswith(_ARCHIVES)
-
-
-@contextmanager
-def _study_folder(path: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as scratch:
-        root = path
-        if not path.is_dir():
-            root = Path(scratch)
-            _unpack(path, root)
-        folders = sorted({m.parent for p in ("meta_*", "*/meta_*") for m in root.glob(p)})
-        if root not in folders and len(folders) != 1:
-            raise ValueError(
-                f"{path} must hold one cBioPortal study, with its meta_*.txt files; it holds "
-                f"{len(folders)}. Pass a folder of plain tables to mu.io.read_cohort."
-            )
-        yield folders[0]
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    """Copy out plain files only, and only to places inside the folder."""
-
-    def target(name: str) -> Path | None:
-        parts = PurePosixPath(name.replace("\\", "/")).parts
-        if not parts or any(part in ("/", "..") or ":" in part for part in parts):
-            return None
-        folder.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
-        return folder.joinpath(*parts)
-
-    try:
-        if archive.suffix.lower() == ".zip":
-            with zipfile.ZipFile(archive) as zipped:
-                zipped.extractall(folder)  # zipfile itself keeps paths inside
-            return
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                path = target(member.name) if member.isfile() else None
-                if path and (source := tar.extractfile(member)):
-                    with source, path.open("wb") as copy:
-                        shutil.copyfileobj(source, copy)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{archive} is truncated, or is not an archive ({error}).") from None
 
 
 def _read_meta(path: Path, encoding: str) -> dict[str, str]:

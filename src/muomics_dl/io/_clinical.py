@@ -11,7 +11,7 @@ from .. import _data
 from .._data import Data
 from .._utils.errors import examples
 from .._utils.progress import log
-from ._annotations import UNKNOWN, blanked, typed
+from ._annotations import CODE, UNKNOWN, blanked, one_spelling, typed
 from ._covariates import read_covariates
 from ._ids import SAMPLE_CODES, Sample, barcode, common_spellings, loose, no_shared_patient
 from ._numbers import MISSING, Notation, looks_numeric
@@ -19,6 +19,8 @@ from ._outcomes import Outcomes, SurvivalColumns, check_events, read_outcomes
 from ._records import Clinical, Records, identify_rows, read_records
 from ._table import TextOptions
 from ._vocabulary import IDS, key
+
+_MAX_LEVELS = 50  # a column with more values holds ids or remarks, which stay as typed
 
 
 def add_clinical(
@@ -210,12 +212,18 @@ def _typed(records: Records, name: str) -> pd.Series:
         return blanked(cells, MISSING).astype(records.dtypes[name])
     filled = [cell for cell in blanked(cells, UNKNOWN).unique() if cell]
     words = [cell for cell in filled if not looks_numeric(cell)]
-    if 0 < len(words) <= 3 and len(filled) > 2 * len(words) and key(name) not in IDS:
+    if 0 < len(words) <= 3 and len(filled) > 2 * len(words) and not _holds_codes(name, filled):
         log.warning(
             f"{records.source}: {name!r} is read as text, since among its numbers is "
             f"{examples(words, 3)}."
         )
-    return typed(cells, Notation() if words else records.notation(name))
+    if not words:
+        return typed(cells, records.notation(name))
+    return typed(one_spelling(cells, 3) if len(filled) <= _MAX_LEVELS else cells, Notation())
+
+
+def _holds_codes(name: str, cells: list[str]) -> bool:
+    return key(name) in IDS or any(map(CODE.match, cells))
 
 
 def _one_a_patient(values: pd.Series) -> tuple[pd.Series, pd.Index]:
@@ -253,4 +261,6 @@ def _survival(source: str, outcomes: Outcomes) -> dict[str, pd.Series]:
         status = columns["os_event"].reindex(days.index).to_numpy()
         chosen = np.select([status == 1, status == 0], [days, outcomes.if_alive], np.nan)
         days = pd.Series(chosen, days.index, name=f"{days.name} or {outcomes.if_alive.name}")
+    sources = [values.name for values in (days, outcomes.event) if values is not None]
+    log.info(f"{source}: survival is from {examples(sources)}.")
     return {"os_days": _agreed(source, days), **columns}

@@ -1,5 +1,6 @@
 """Tables to MuData."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
@@ -15,8 +16,9 @@ from .._data import Data
 from .._utils.errors import check_choice
 from .._utils.files import PathLike
 from .._utils.progress import log
+from ._archives import is_archive, unpacked
 from ._assemble import assemble
-from ._cbioportal import is_study, read_cbioportal
+from ._cbioportal import read_cbioportal
 from ._clinical import add_clinical
 from ._folder import is_surely_a_table, list_folder, modality_name
 from ._frames import anndata_table, frame_table
@@ -31,6 +33,8 @@ from ._table import Table, TextOptions
 
 Source: TypeAlias = PathLike | pd.DataFrame | AnnData
 
+_ASSAY_NAME = re.compile(r"rna|expr|count|prot|rppa|meth|cn[av]|copy|mut", re.I)
+
 
 def read_cohort(
     source: PathLike | Mapping[str, Source],
@@ -43,16 +47,16 @@ def read_cohort(
 ) -> MuData:
     """Read one table an assay, and join them by patient id.
 
-    Tables may be delimited text (compressed or not), xlsx, GCT, MAF or h5ad, with the patients in
-    rows or in columns. Values are never transformed. Aliquots of a tumour, and rows of one gene,
-    are averaged, or summed if they are counts. :doc:`/reading` has every rule.
+    Tables may be delimited text (compressed or not), xlsx, GCT, MAF, Parquet or h5ad, with the
+    patients in rows or in columns. Values are never transformed. Aliquots of a tumour, and rows of
+    one gene, are averaged, or summed if they are counts. :doc:`/reading` has every rule.
 
     Parameters
     ----------
     source
-        A folder, whose files give the modalities their names (``rna.tsv.gz`` is ``"rna"``); a
-        mapping from names to files, data frames or AnnData objects; one such file; or an h5mu
-        file. A cBioPortal study or a GDC download goes to its own reader.
+        A folder or its archive, whose files give the modalities their names (``rna.tsv.gz`` is
+        ``"rna"``); a mapping from names to files, data frames or AnnData objects; one such file;
+        or an h5mu file. A cBioPortal study or a GDC download goes to its own reader.
     clinical
         One clinical table or several, as for :func:`add_clinical`. By default those in the
         folder, such as ``clinical.tsv`` or ``samples.tsv``.
@@ -95,12 +99,9 @@ def read_cohort(
         raise TypeError("Give each table a name: mu.io.read_cohort({'rna': table}).")
     if not isinstance(source, Mapping):
         path = existing(source)
-        if is_study(path):
-            return read_cbioportal(path, clinical=clinical, samples=samples, encoding=encoding)
-        if path.is_dir() and find_sample_sheets(path):
-            return read_gdc(path, clinical=clinical, samples=samples, encoding=encoding)
-        if path.is_dir():
-            return _read_folder(path, clinical, samples, patients_in, options)
+        if path.is_dir() or is_archive(path):
+            with unpacked(path) as folder:
+                return _read_folder(folder, clinical, samples, patients_in, options)
         if path.suffix.lower() == ".h5mu":
             return _read_h5mu(path, clinical, samples, options)
         source = {modality_name(path): path}
@@ -139,9 +140,12 @@ def _stored(path: Path) -> Data:
 
 
 def _opened(item: Source) -> Source:
-    if isinstance(item, pd.DataFrame | AnnData) or Path(item).suffix.lower() != ".h5ad":
+    if isinstance(item, pd.DataFrame | AnnData):
         return item
-    return _stored(existing(item))
+    path = existing(item)
+    if path.suffix.lower() == ".parquet":
+        return pd.read_parquet(path)
+    return _stored(path) if path.suffix.lower() == ".h5ad" else path
 
 
 def _has_obs(item: Source) -> bool:
@@ -167,6 +171,12 @@ def _read_folder(
     patients_in: str | Mapping[str, str] | None,
     options: TextOptions,
 ) -> MuData:
+    if (folder / "meta_study.txt").is_file():
+        return read_cbioportal(
+            folder, clinical=clinical, samples=samples, encoding=options.encoding
+        )
+    if find_sample_sheets(folder):
+        return read_gdc(folder, clinical=clinical, samples=samples, encoding=options.encoding)
     files = list_folder(folder)
     given = clinical if isinstance(clinical, list | tuple) else [clinical]
     named = {existing(item).resolve() for item in given if isinstance(item, str | Path)}
@@ -178,6 +188,8 @@ def _read_folder(
         try:
             tables[mod] = _table(mod, _opened(path), options)
         except ClinicalTableError:
+            if _ASSAY_NAME.search(mod):
+                raise
             log.warning(f"{path} holds survival, so it is a clinical table and not an assay.")
             records += read_records(path if clinical is None else None, options)
         except NotATableError as error:
@@ -196,6 +208,8 @@ def _read_h5mu(path: Path, clinical: Clinical | None, samples: str, options: Tex
     """Return a saved cohort as it is, unless its rows are still aliquots and not patients."""
     mdata = _stored(path)
     found = [barcode(name) for name in mdata.obs_names]
+    # mudata reads whole floats back as integers, and as nullable ones if any is missing.
+    mdata.obs = mdata.obs.astype({name: float for name in mdata.obs if _was_float(mdata.obs[name])})
     if samples == "primary" and not any(sample and sample.plate for sample in found):
         if clinical is not None:
             add_clinical(mdata, clinical, decimal=options.decimal, encoding=options.encoding)
@@ -204,6 +218,11 @@ def _read_h5mu(path: Path, clinical: Clinical | None, samples: str, options: Tex
     if clinical is None and _own(mdata.obs):
         clinical = _obs(mdata)[_own(mdata.obs)]
     return assemble(tables, read_records(clinical, options), samples)
+
+
+def _was_float(column: pd.Series) -> bool:
+    is_standard = column.name in ("os_days", "os_event", "age")
+    return column.dtype.kind in "iuf" and (is_standard or bool(column.hasnans))
 
 
 def _own(obs: pd.DataFrame) -> list[str]:

@@ -6,20 +6,15 @@ from pathlib import Path
 
 from .._utils.errors import examples
 from .._utils.progress import log
-from ._lines import OPENERS, WORKBOOKS
+from ._archives import is_archive
+from ._lines import OPENERS, STRAY, WORKBOOKS
 from ._vocabulary import words
 
-# Files with these suffixes must be read. Others, as Xena's and R's often are, may be tables.
-_TABLES = (*words(".tsv .csv .tab .gct .cct .cbt .tsi .maf .h5ad .xls"), *WORKBOOKS)
-_NOT_TABLES = words(
-    ".md .rst .pdf .doc .docx .ppt .pptx .html .png .jpg .jpeg .svg .tif .tiff .json .yaml "
-    ".yml .toml .xml .ini .log .py .ipynb .r .rmd .rproj .rds .rdata .sh .zip .tar .tgz "
-    ".bak .tmp .lock .swp .part .md5 .summary .h5mu .safetensors .gmt .db .lnk .probemap"
-)
-_STRAY = re.compile(
-    r"^[.~]|~$|^(read_?me|licen[cs]e|manifest|notes?|changelog|citation|md5sums?|todo)(?![a-z])",
-    re.I,
-)
+# Files with these suffixes must be read. Text files, and Xena's and R's with no suffix, may be.
+_TABLES = (*words(".tsv .csv .tab .gct .cct .cbt .tsi .maf .h5ad .parquet .xls"), *WORKBOOKS)
+_TEXT = (".txt", ".dat", ".data", ".counts")
+_SUFFIX = re.compile(r"\.([a-z\d]{1,7}|probemap|safetensors)")
+_UNREAD_DATA = words(".rds .rda .rdata .h5 .hdf5 .loom .mtx .mat .npy .pkl .feather .ods .tar .tgz")
 _CLINICAL = re.compile(
     r"clinical|(?<![a-z])clin(?![a-z])|survival|phenotype|\.tsi$"
     r"|^(samples?|patients?|pheno|metadata|coldata|sample[ _-]?(sheet|info|annotations?))\.",
@@ -36,7 +31,7 @@ class Folder:
 
 
 def _uncompressed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in OPENERS else path
+    return path.with_suffix("") if path.suffix.lower() in (*OPENERS, ".zip") else path
 
 
 def is_surely_a_table(path: Path) -> bool:
@@ -47,7 +42,7 @@ def is_surely_a_table(path: Path) -> bool:
 def modality_name(path: Path) -> str:
     """Name a modality for its file: ``rna.tsv.gz`` is ``rna``."""
     path = _uncompressed(path)
-    return path.stem if path.suffix.lower() in (*_TABLES, ".txt") else path.name
+    return path.stem if path.suffix.lower() in (*_TABLES, *_TEXT) else path.name
 
 
 def list_folder(folder: Path) -> Folder:
@@ -55,7 +50,12 @@ def list_folder(folder: Path) -> Folder:
     found, skipped = Folder(), []
     for path in sorted(path for path in folder.iterdir() if not path.is_dir()):
         name = modality_name(path)
-        if _STRAY.search(path.name) or _uncompressed(path).suffix.lower() in _NOT_TABLES:
+        suffix = _uncompressed(path).suffix.lower()
+        if STRAY.search(path.name):
+            skipped.append(path.name)
+        elif suffix in _UNREAD_DATA or (is_archive(path) and not is_surely_a_table(path)):
+            log.warning(f"Ignored {path}. If it holds an assay, put that there as a table.")
+        elif _SUFFIX.fullmatch(suffix) and suffix not in (*_TABLES, *_TEXT):
             skipped.append(path.name)
         elif _CLINICAL.search(path.name):
             found.clinical.append(path)

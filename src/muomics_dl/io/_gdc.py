@@ -183,7 +183,7 @@ def _read_file(entry: _Entry, encoding: str, annotate: bool) -> tuple[pd.DataFra
         header = _header(sheet, columns)
         extra = [name for name in _ANNOTATIONS if annotate and name in header.names]
         ids, cells, *described = read_columns(sheet, header, columns + extra)
-    values, bad = parse_column("\n".join(cells), Notation())
+    values, bad = parse_column("\t".join(cells), Notation())
     if bad is not None:
         raise not_a_number(f"{entry.path}, row {ids[bad]!r}", cells[bad])
     return notes(ids, dict(zip(extra, described, strict=True))), narrowed(values)

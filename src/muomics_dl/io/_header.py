@@ -50,6 +50,11 @@ def find_header(sheet: Sheet) -> Header:
     below = [rows[i] for i in range(position + 1, len(rows)) if not is_comment(sheet.head[i][1])]
     if not below:
         raise ValueError(f"{sheet.name} has a header and no rows. Is the file truncated?")
+    if sheet.delimiter in (" ", ",") and 2 * sum(len(row) == width for row in below) < len(below):
+        raise NotATableError(
+            f"{sheet.name} is not a table: its lines have different numbers of cells. Is it prose, "
+            f"or do its cells hold the delimiter ({sheet.delimiter!r}) without quotes?"
+        )
     return Header(_aligned(rows[position], below), position, below)
 
 
@@ -83,7 +88,7 @@ def _best_candidate(rows: list[list[str]], candidates: list[int], most: int) -> 
 
 
 def _is_commented_header(above: list[str], row: list[str], most: int) -> bool:
-    is_data = _has_numbers(row) and key(row[0]) not in IDS
+    is_data = (_has_numbers(row) or key(above[0]) in IDS) and key(row[0]) not in IDS
     is_full = len(above) == len(row) and _filled(above) >= max(2, most - 1)
     return above[0].startswith("#") and is_full and is_data and not _has_numbers(above)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -14,6 +15,7 @@ from ._vocabulary import (
     IDS,
     MEASURES,
     PATIENTS_IN_COLUMNS,
+    POSITIONS,
     SUMMARIES,
     is_survival_name,
     key,
@@ -100,8 +102,13 @@ def _refuse_other_files(
         if found := set(telltales.split()).intersection(keys):
             name = names[keys.index(min(found))]
             raise ValueError(f"{source} has a column {name!r}, so it is {what}.")
-    # Genes are called OS9 or DES, so only names that no feature has may count here.
-    for name in (*names[:200], *(row[0] for row in rows)):
+    refuse_outcomes(source, [row[0] for row in rows])
+    refuse_outcomes(source, names)
+
+
+def refuse_outcomes(source: str, names: Sequence[str]) -> None:
+    """Refuse survival among the features. Users put it at one end or the other."""
+    for name in (*names[:200], *names[-200:]):
         if is_survival_name(name):
             raise ClinicalTableError(
                 f"{source} has {name!r} in it, so it is a clinical table, and outcomes must not "
@@ -151,10 +158,17 @@ def _id_column(source: str, keys: list[str], columns: list[tuple[str, ...]]) -> 
     if "proteinantibody" in keys:  # TCGA-Assembler: a gene has several antibodies
         return keys.index("proteinantibody")
     first = columns[0]
+    named = [j for j, name in enumerate(keys) if name in IDS]
+    if keys[0] in POSITIONS:
+        if not named:
+            raise ValueError(
+                f"{source} starts with a position on the genome, and has no column of ids. "
+                "Put the features' ids first, or name their column 'id'."
+            )
+        return named[0]
     if keys[0] in IDS or keys[0] in ANNOTATIONS or _is_text_column(first):
         return 0
     if not any(map(is_text, first)):
-        named = [j for j, name in enumerate(keys) if name in IDS]
         if named:
             return named[0]
         is_row_number = first[0] in ("0", "1") and not keys[0]

@@ -18,18 +18,23 @@ from typing import Any, TypeAlias
 
 from .._utils.errors import examples
 from .._utils.files import PathLike
+from ._archives import is_archive, unpacked
 
 Line: TypeAlias = tuple[int, str]
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOKS = (".xlsx", ".xlsm")
 COMMENT_MARKS = ("#", "!", "```")  # "!" is GEO's
+STRAY = re.compile(
+    r"^[.~]|~$|^(read_?me|licen[cs]e|manifest|notes?|changelog|citation|md5sums?|todo)(?![a-z])",
+    re.I,
+)
 
 _HEAD_LINES = 100  # the layout is read from this many lines,
-_HEAD_CHARACTERS = 2**21  # or from fewer if they are very long
+_HEAD_CHARACTERS = 2**17  # or from fewer if they are very long
 _MAX_BREAKS_IN_CELL = 100
 _FILLED = re.compile(r"\S")
-_CONTROL = re.compile(r"[\x00-\x1f\u200b\ufeff]")
+_CONTROL = re.compile(r"[\x00-\x1f\xa0\u200b\ufeff]")
 
 
 class NotATableError(ValueError):
@@ -81,6 +86,8 @@ def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterable[str]
         raise ValueError(f"{path} is a folder, where a file is expected.")
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as file:
+            # Each read hands the GIL to the parsing threads, so 8 kB at a time is too little.
+            file._CHUNK_SIZE = 2**18
             yield file
     except UnicodeError as error:
         raise ValueError(
@@ -99,6 +106,11 @@ def open_text(path: Path, encoding: str = "utf-8-sig") -> Iterator[Iterable[str]
 def open_sheet(path: PathLike, encoding: str = "utf-8-sig") -> Iterator[Sheet]:
     """Open a delimited text file or a workbook."""
     path = existing(path)
+    if is_archive(path):
+        with unpacked(path) as folder, open_sheet(_only_table(path, folder), encoding) as sheet:
+            sheet.name = str(path)
+            yield sheet
+        return
     if path.suffix.lower() in WORKBOOKS:
         yield _sheet(path, "", _workbook_lines(path))
         return
@@ -109,6 +121,17 @@ def open_sheet(path: PathLike, encoding: str = "utf-8-sig") -> Iterator[Sheet]:
         first = _take_head(numbered)
         delimiter = _delimiter([text for _, text in first])
         yield _sheet(path, delimiter, _unquoted(chain(first, numbered), delimiter, path))
+
+
+def _only_table(archive: Path, folder: Path) -> Path:
+    files = [path for path in sorted(folder.iterdir()) if path.is_file()]
+    tables = [path for path in files if not STRAY.search(path.name)]
+    if len(tables) != 1:
+        raise ValueError(
+            f"{archive} must hold one table, and holds {examples([p.name for p in files])}. "
+            "Unpack it, and pass the file to read."
+        )
+    return tables[0]
 
 
 def _sheet(path: Path, delimiter: str, lines: Iterable[Line]) -> Sheet:
@@ -125,7 +148,7 @@ def _take_head(lines: Iterator[Line]) -> list[Line]:
         head.append(line)
         if line[1].strip() and not line[1].startswith(COMMENT_MARKS):
             count, size = count + 1, size + len(line[1])
-        if count >= _HEAD_LINES or (count >= 10 and size > _HEAD_CHARACTERS):
+        if count >= _HEAD_LINES or (count >= 15 and size > _HEAD_CHARACTERS):
             break
     return head
 

@@ -112,12 +112,12 @@ def _blocks(name: str, lines: Iterator[Line], layout: Layout, width: int) -> Ite
         yield block
 
 
-def _as_column(block: list[Row]) -> str:
-    return "\n".join([values for _, _, values in block]).replace("\t", "\n")
+def _cells(block: list[Row]) -> str:
+    return "\t".join([values for _, _, values in block])
 
 
 def _parse_block(name: str, block: list[Row], ids: list[str], style: Notation) -> Array:
-    values, bad = parse_column(_as_column(block), style)
+    values, bad = parse_column(_cells(block), style)
     if bad is not None:
         (number, described, text), j = block[bad // len(ids)], bad % len(ids)
         where = f"{name}, line {number} (row {described[0]!r}), column {ids[j]!r}"
@@ -138,7 +138,7 @@ def _read_body(sheet: Sheet, header: Header, layout: Layout, options: TextOption
     with ThreadPoolExecutor(threads) as pool:
         for block in _blocks(sheet.name, lines, layout, len(header.names)):
             style = style or notation(
-                _as_column(block), sheet.delimiter, options.decimal, sheet.name
+                _cells(block).replace("\t", "\n"), sheet.delimiter, options.decimal, sheet.name
             )
             described += (_identified(sheet.name, number, cells) for number, cells, _ in block)
             check_size(sheet.name, len(described), len(layout.values))

@@ -15,6 +15,7 @@ from .._utils.errors import examples
 from .._utils.progress import log
 from ._annotations import typed_table
 from ._ids import SAMPLE_CODES, Sample, barcode, identify, loose, type_of
+from ._layout import refuse_outcomes
 from ._numbers import narrowed
 from ._table import Table
 from ._vocabulary import ANNOTATIONS, SUMMARIES, key
@@ -39,6 +40,7 @@ def to_modality(mod: str, table: Table, sheet: Mapping[str, Sample], samples: st
     values, obs, var = table.values, table.rows, table.columns
     if table.patient_axis == 1:
         values, obs, var = values.T, var, obs
+    refuse_outcomes(table.source, var.index.tolist())
     features, kind = _real_features(mod, values, var.index.tolist())
     kind = table.kind or kind
     rows = _measured_samples(mod, values, obs.index.tolist())
@@ -80,18 +82,20 @@ def _real_features(mod: str, values: Array, names: list[str]) -> tuple[Array, st
 
 def _measured_samples(mod: str, values: Array, names: list[str]) -> Array:
     empty = np.isnan(np.fmax.reduce(values, axis=1))
-    if empty.all():
-        raise ValueError(f"Every value of {mod} is missing.")
     other = np.array([name.lower() in SUMMARIES or key(name) in ANNOTATIONS for name in names])
     for dropped, why in ((empty, "have no value at all"), (other, "are not samples")):
         if dropped.any():
             log.info(f"{mod}: dropped {examples(np.array(names)[dropped])}, which {why}.")
+    if (empty | other).all():
+        raise ValueError(f"{mod} has no sample with a value, only {examples(names)}.")
     return np.flatnonzero(~empty & ~other)
 
 
 def _check_repeats(source: str, names: list[str]) -> None:
-    counts = Counter(name for name in names if not barcode(name))
-    if counts.total() > 3 and 2 * len(counts) <= counts.total():
+    counts = Counter(names)
+    # Aliquots whose barcodes were cut short do repeat, but not three times each.
+    most = 3 if barcode(names[0]) else 2
+    if len(names) > 3 and most * len(counts) <= len(names):
         raise ValueError(
             f"{source} repeats most of its sample ids ({examples(counts)}). Are they names of "
             "groups, or has the table one value a line? Give each sample one row or column, "

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from .._utils.arrays import Array
 
@@ -21,7 +20,7 @@ MISSING = frozenset(
 # Missing where a number is expected. A lone dash is not here: spreadsheets write zero that way.
 MISSING_NUMBER = MISSING | {"none", ".", "?", "np", "n.a.", "-nan"}
 
-_NULLS = sorted({spelling for word in MISSING_NUMBER for spelling in (word, word.upper())})
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _LOOKS_NUMERIC = re.compile(
     r"[(+\-\u2212]?(\d[\d.,' \xa0\u202f]*|[.,]\d+|inf|infinity)(e[+-]?\d+)?[-)%]?", re.I
@@ -59,18 +58,23 @@ def evident_mark(cells: str) -> str | None:
     return None
 
 
-def notation(cells: str, delimiter: str, decimal: str | None, where: str) -> Notation:
-    """Settle the notation of cells, one a line, or refuse where ``1.234`` could be either."""
+def notation(
+    cells: str, delimiter: str, decimal: str | None, where: str, *, whole: bool = False
+) -> Notation:
+    """Settle the notation of cells, one a line, or refuse where ``1.234`` could be either.
+
+    The usual reading is doubted beside whole numbers in the hundreds, or if `whole` numbers are
+    expected.
+    """
     if decimal is not None:
         return Notation(decimal, grouped=True)
     if mark := evident_mark(cells):
         return Notation(mark)
-    for mark, undoubted in ((",", (";",)), (".", (";", "\t", " "))):
+    for mark in ",.":
         if mark not in cells or not (found := re.search(rf"^.*\d[{mark}]\d{{3}} *$", cells, re.M)):
             continue
-        beside_hundreds = re.search(r"^ *-?[1-9]\d\d *$", cells, re.M) is not None
-        usual = delimiter in undoubted
-        if (usual and beside_hundreds) or (mark == "," and not usual):
+        is_unusual = mark == "," and delimiter != ";"
+        if is_unusual or whole or re.search(r"^ *-?[1-9]\d\d *$", cells, re.M):
             raise ValueError(
                 f"{where}: in {found[0].strip()!r}, {mark!r} may be a decimal mark or a thousands "
                 "separator. Say which mark is the decimal one: decimal='.' or decimal=','."
@@ -82,7 +86,7 @@ def notation(cells: str, delimiter: str, decimal: str | None, where: str) -> Not
 def parse_cells(cells: Sequence[str], style: Notation) -> tuple[Array, Array]:
     """Return the numbers, and a mask of the cells that are neither a number nor missing."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pa.array(cells, pa.large_string())))
-    missing = pc.is_in(text, pa.array(sorted(MISSING_NUMBER), pa.large_string()))
+    missing = _is_missing(text)
     text = pc.replace_substring(text, "\u2212", "-")
     other = "," if style.decimal == "." else "."
     if style.grouped:
@@ -99,25 +103,32 @@ def parse_cells(cells: Sequence[str], style: Notation) -> tuple[Array, Array]:
 
 
 def parse_column(cells: str, style: Notation) -> tuple[Array, int | None]:
-    """Parse cells, one a line; also return the position of the first that is not a number.
+    """Parse cells, parted by tabs; also return the position of the first that is not a number.
 
     A block of a table is parsed as one long column, so that its shape does not affect the speed.
     """
-    data = f"{cells}\n".encode()
+    data = f"{cells}\t".encode()
+    characters = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(characters == ord("\t"))
+    offsets = np.arange(1, -len(ends), -1, dtype=np.int64)  # less one for each tab removed
+    offsets[1:] += ends
+    offsets[0] = 0
+    packed = data.translate(_SWAP_MARKS if style.decimal == "," else None, b"\t")
+    text = pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(packed))
+    # Only a cell that does not end in a digit can be missing.
+    odd = characters.take(ends - 1) - np.uint8(ord("0")) > 9
+    if odd.any():
+        odd[odd] = _is_missing(text.filter(odd)).to_numpy(zero_copy_only=False)
+        present = pa.py_buffer(np.packbits(~odd, bitorder="little"))
+        text = pa.LargeStringArray.from_buffers(len(text), *text.buffers()[1:], present)
     with suppress(pa.ArrowInvalid):
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(column_names=["value"], use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types={"value": pa.float64()},
-                null_values=_NULLS,
-                decimal_point=style.decimal,
-            ),
-        )
-        return table["value"].to_numpy(), None
-    numbers, bad = parse_cells(cells.split("\n"), style)
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False), None
+    numbers, bad = parse_cells(cells.split("\t"), style)
     return numbers, int(bad.argmax()) if bad.any() else None
+
+
+def _is_missing(text: pa.Array) -> pa.Array:
+    return pc.is_in(pc.ascii_lower(text), pa.array(sorted(MISSING_NUMBER), pa.large_string()))
 
 
 def not_a_number(where: str, cell: str) -> ValueError:

@@ -114,7 +114,8 @@ def _in_days(records: Records, name: str, named: SurvivalColumns) -> pd.Series |
         if factors[times.notna().to_numpy()].notna().all():
             return times * factors.to_numpy()
     # OS.time is the name that the TCGA's own survival tables give to days.
-    if unit is None and (name == "OS.time" or times.max() > _LONGEST_IN_MONTHS):
+    is_tcga = name == "OS.time" and not (times % 1 > 0).any()
+    if unit is None and (is_tcga or times.max() > _LONGEST_IN_MONTHS):
         unit = "days"
     if unit is not None:
         return times * DAYS_IN[unit]

@@ -1,8 +1,9 @@
 """The one reader of clinical tables: their cells, and whom each row describes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -48,17 +49,20 @@ class Records:
 
     def notation(self, name: str) -> Notation:
         """Settle how a column writes its numbers."""
-        if self.mark and not self.decimal:
+        in_days = "day" in key(name) or name == "OS.time"
+        if self.mark and not self.decimal and not in_days:
             return Notation(self.mark)
         cells = "\n".join(filter(looks_numeric, self.cells[name].unique()))
-        return notation(cells, self.delimiter, self.decimal, f"{self.source}, column {name!r}")
+        where = f"{self.source}, column {name!r}"
+        return notation(cells, self.delimiter, self.decimal, where, whole=in_days)
 
 
 def read_records(clinical: Clinical | None, options: TextOptions) -> list[Records]:
     """Read one clinical table or several."""
     if clinical is None:
         return []
-    tables = clinical if isinstance(clinical, list | tuple) else [clinical]
+    is_one = isinstance(clinical, str | os.PathLike | pd.DataFrame)
+    tables: Any = [clinical] if is_one else clinical
     return [
         _from_frame(table, options)
         if isinstance(table, pd.DataFrame)
@@ -126,13 +130,27 @@ def _transpose(records: Records) -> None:
 def _identify(records: Records, known: set[str]) -> None:
     header = list(records.cells)
     id_column, count = _id_column(records, known)
-    if key(header[0]) in PATIENTS_IN_COLUMNS or _matches(header[1:], known) > count:
+    is_named = count and key(id_column) in IDS
+    if key(header[0]) in PATIENTS_IN_COLUMNS or (
+        not is_named and _matches(header[1:], known) > count
+    ):
         _transpose(records)
         records.cells = records.cells.drop(columns=records.find(["compositeelementref"]))
         id_column, count = _id_column(records, known)
     if not count:
         raise no_shared_patient(records.source, records.cells[id_column].unique(), known)
 
+    if key(id_column) not in IDS and loose(id_column) in known:
+        raise ValueError(
+            f"{records.source} has no header: its first row is that of patient {id_column!r}. "
+            "Add a row of column names."
+        )
+
+    _index_rows(records, id_column, known)
+
+
+def _index_rows(records: Records, id_column: str, known: set[str]) -> None:
+    """Index the rows by their sample, or by their patient if the table names no samples."""
     sample_columns = records.find(SAMPLE_IDS)
     is_by_patient = key(id_column) in PATIENT_IDS and sample_columns
     own_column = sample_columns[0] if is_by_patient else id_column

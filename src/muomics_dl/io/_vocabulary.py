@@ -34,13 +34,16 @@ FEATURE_IDS = words(
 IDS = frozenset((*PATIENT_IDS, *SAMPLE_IDS, *PATIENTS_IN_COLUMNS, *FEATURE_IDS, "id", "name"))
 
 # Columns that describe a feature. Many hold numbers, so only the name can tell them from a patient.
-ANNOTATIONS = frozenset(
+POSITIONS = words(
+    "cytoband chr chrom chromosome chromosomeid chromosomename seqnames start end stop strand "
+    "startposition endposition chromstart chromend position pos coordinateid genomiccoordinate "
+    "mapinfo"
+)
+ANNOTATIONS = frozenset(POSITIONS).union(
     words(
-        "entrez entrezid entrezgene entrezgeneid ncbigeneid locusid geneid hgncid cytoband chr "
-        "chrom chromosome chromosomeid chromosomename seqnames start end stop strand startposition "
-        "endposition chromstart chromend position pos coordinateid genomiccoordinate mapinfo "
-        "length genelength effectivelength width gccontent description genesymbol genename "
-        "hugosymbol genetype biotype genebiotype transcriptid transcriptids proteinantibody"
+        "entrez entrezid entrezgene entrezgeneid ncbigeneid locusid geneid hgncid length width "
+        "genelength effectivelength gccontent description genesymbol genename hugosymbol genetype "
+        "biotype genebiotype transcriptid transcriptids proteinantibody"
     )
 )
 
@@ -59,7 +62,10 @@ SUMMARIES = frozenset(("total", "totals", "grand total", "sum", "mean", "average
 EVENTS = ("osevent", "osstatus", "overallsurvivalstatus", "vitalstatus", "survivalstatus")
 VAGUE_EVENTS = ("event", "status", "dead", "death", "died", "deceased", "fustat")
 DEATH = ("daystodeath", "deathdaysto")
-LAST_SEEN = ("daystolastfollowup", "lastcontactdaysto", "daystolastknownalive", "dayslastfollowup")
+LAST_SEEN = words(
+    "daystolastfollowup lastcontactdaysto daystolastknownalive dayslastfollowup daystolastcontact "
+    "followupdays lastfollowupdays"
+)
 TIME = re.compile(
     r"(?P<what>os|overallsurvival|survival|surv|followup|futime|timetoevent|time)(time)?"
     r"(in)?(?P<unit>days|weeks|months|years)?"
