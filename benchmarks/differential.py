@@ -18,6 +18,7 @@ from anndata import AnnData
 import muomics_dl as mu
 
 PIPELINES = Path(__file__).parents[1] / "tests" / "oracles" / "edger" / "pipelines.R"
+PEERS = ["edgeR", "edgepython"]
 CONTRASTS = {
     "pasilla": "condition",
     "tcga_lgg_vs_gbm": "study",
@@ -197,11 +198,14 @@ def print_rank(job: str, table: pd.DataFrame, feature: str) -> None:
     )
 
 
-def speed(adata: AnnData, method: str) -> None:
+def speed(adata: AnnData, method: str, peers: list[str]) -> None:
     job = f"{adata.n_obs} x {adata.n_vars}, {method}"
     elapsed = seconds(lambda: ours(adata, method), repeats=3)
     print(f"{job}, first call of a new process, with imports: {first_call(adata, method):.3g} s")
-    print_ratio(job, elapsed, "edgeR", edger(adata, method)[2])
+    if "edgeR" in peers:
+        print_ratio(job, elapsed, "edgeR", edger(adata, method)[2])
+    if "edgepython" not in peers:
+        return
     for route in ["exact"] if method == "exact" else ["ql", "shortest"]:
         edgepython(adata[::2, :500].copy(), route)  # compiling is not held against it
         theirs = seconds(lambda route=route: edgepython(adata, route))
@@ -216,6 +220,7 @@ def main() -> None:
     parser.add_argument(
         "jobs", nargs="+", choices=[*on_real_data, "speed-ql", "speed-exact", "small"]
     )
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="whom to time")
     options = parser.parse_args()
     if options.data is None and on_real_data.keys() & options.jobs:
         parser.error("these jobs need --data")
@@ -224,9 +229,9 @@ def main() -> None:
             on_real_data[job](options.data)
         elif job == "small":
             for method in ("exact", "ql"):
-                speed(simulated(6, 3), method)
+                speed(simulated(6, 3), method, options.peers)
         else:
-            speed(simulated(KIRC_PATIENTS, 174), job.removeprefix("speed-"))
+            speed(simulated(KIRC_PATIENTS, 174), job.removeprefix("speed-"), options.peers)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def enrichment(
         n_sets = int(np.clip(_DEFAULT_ROWS // max(lists.ngroups, 1), 1, 8))
     check_count("n_sets", n_sets)
     sets = pd.Index(lists.head(n_sets)["gene_set"].unique())
-    ax = _style.axes(ax, 5.2 + 0.5 * len(groups), max(2.6, 1.4 + 0.3 * len(sets)))
+    ax = _style.axes(ax, 5.2 + 0.5 * len(groups), max(2.6, 1.6 + 0.36 * len(sets)))
     if sets.empty:
         say_empty(ax, f"No gene set is enriched at an FDR of {params['max_fdr']:g}")
         return ax
@@ -92,8 +92,8 @@ def _areas(evidence: Array, strongest: float) -> Array:
 
 def _label_axes(ax: Axes, groups: pd.Index, sets: pd.Index) -> None:
     names = [_style.label(name, 20, 1) for name in groups]
-    slant = {"rotation": 40, "ha": "right"} if max(map(len, names)) > 4 else {}
-    ax.set_xticks(range(len(groups)), names, rotation_mode="anchor", **slant)
+    angle, side = (40, "right") if max(map(len, names)) > 4 else (0, "center")
+    ax.set_xticks(range(len(groups)), names, rotation=angle, ha=side, rotation_mode="anchor")
     ax.set_yticks(range(len(sets)), [_style.label(name, 46) for name in sets], fontsize=8)
     ax.set(xlim=(-0.5, len(groups) - 0.5), ylim=(len(sets) - 0.4, -0.6), axisbelow=True)
     ax.grid(color="#eeeeee")

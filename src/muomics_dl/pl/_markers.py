@@ -74,7 +74,7 @@ def markers(
         if (chosen := _choose(result.table("features"), n_features))
     }
     n_rows = 1.5 * (1 + len(variables)) + sum(block.shape[1] + 0.5 for block in blocks.values())
-    ax = _style.axes(ax, 9, max(3.2, 0.9 + ROW_INCHES * n_rows))
+    ax = _style.axes(ax, 10.5, max(3.2, 0.9 + ROW_INCHES * n_rows))
     if not blocks:
         say_empty(ax, "No feature is significant")
         return ax

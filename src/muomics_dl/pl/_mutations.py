@@ -76,7 +76,7 @@ def mutations(
         names = list(dict.fromkeys([features] if isinstance(features, str) else features))
         if unknown := [name for name in names if name not in carried]:
             raise ValueError(f"Modality {mod!r} has no feature {examples(unknown)}.")
-    ax = _style.axes(ax, 9, max(2.0, 0.7 + 1.2 * ROW_INCHES * (len(names) + 1.5)))
+    ax = _style.axes(ax, 10, max(2.0, 0.7 + 1.2 * ROW_INCHES * (len(names) + 1.5)))
     if not names or carried.empty:
         say_empty(ax, "No labelled patient carries a mutation")
         return ax

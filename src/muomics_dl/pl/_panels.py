@@ -3,20 +3,26 @@
 import math
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from . import _style
 
 
-def panels(groups: list[str], ax: Axes | None, width: float, height: float) -> list[Axes]:
-    """Return an Axes for each group, each of this size in inches."""
+def panels(
+    groups: list[str], ax: Axes | None, width: float, height: float
+) -> tuple[Axes | Figure, list[Axes]]:
+    """Return what a plot hands back, and an Axes of this size in inches for each group."""
     if len(groups) == 1:
-        return [_style.axes(ax, width, height)]
+        only = _style.axes(ax, width, height)
+        return only, [only]
     if ax is not None:
         raise ValueError(f"There are {len(groups)} groups to draw; with ax=, name one with group=.")
     columns = 2 if len(groups) == 4 else min(len(groups), 3)
     rows = math.ceil(len(groups) / columns)
     figure = _style.new_figure(width * columns, height * rows)
-    return [_style.tidy(figure.add_subplot(rows, columns, i + 1)) for i in range(len(groups))]
+    return figure, [
+        _style.tidy(figure.add_subplot(rows, columns, i + 1)) for i in range(len(groups))
+    ]
 
 
 def say_empty(ax: Axes, message: str) -> None:

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from .._stats.variables import kind_of
 from .._utils.arrays import Array
@@ -94,7 +94,7 @@ class Strips:
         if any(np.ma.is_masked(image.get_array()) for image in ax.images):
             self.explain(MISSING, "not measured")
         for edge in np.flatnonzero(np.diff(self._labels.cat.codes)) + 1:
-            ax.axvline(edge, color="white", linewidth=1.5)
+            ax.axvline(float(edge), color="white", linewidth=1.5)
         ax.set(xlim=(0, len(self._labels)), ylim=(self._top - _GAP, 0), xticks=[])
         ax.set_xlabel(f"{len(self._labels)} patients", fontsize=8)
         ax.set_yticks(list(self._ticks), list(self._ticks.values()), fontsize=7)
@@ -105,7 +105,8 @@ class Strips:
             [text for _, text in self._legend],
             loc="upper left",
             bbox_to_anchor=(1, 1),
-            bbox_transform=offset_copy(ax.transAxes, ax.get_figure(root=True), x=legend_inches),
+            bbox_transform=ax.transAxes
+            + ScaledTranslation(legend_inches, 0, ax.figure.dpi_scale_trans),
             borderaxespad=0,
             frameon=False,
             fontsize=7,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.textpath import TextPath
 
 from .. import _data, get
 from .._utils.errors import check_count
@@ -13,6 +14,7 @@ from ._panels import panels, say_empty
 _SMALLEST_P = 1e-300
 _LABEL_GAP = 0.06  # of the Axes' height
 _LABELS_A_SIDE = 15
+_FONT_SIZE = 7
 _DOWN = "#555555"
 
 
@@ -66,7 +68,7 @@ def volcano(
     shown = list(table["group"].unique())
     if len(colors) == 2:
         shown = shown[:1]
-    axes = panels(shown, ax, 4.8, 3.8)
+    drawn, axes = panels(shown, ax, 5.2, 3.8)
     for name, panel in zip(shown, axes, strict=True):
         others = [other for other in colors if other != name]
         reference = params["reference"] or (others[0] if len(others) == 1 else None)
@@ -77,7 +79,7 @@ def volcano(
             say_empty(panel, "No feature could be tested")
         else:
             _draw(panel, tested, (colors[name], colors.get(reference or "", _DOWN)), n_labels)
-    return axes[0] if len(axes) == 1 else axes[0].get_figure(root=True)
+    return drawn
 
 
 def _effects(tested: pd.DataFrame) -> tuple[pd.Series, str]:
@@ -94,17 +96,19 @@ def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int
     points = tested.assign(x=x, y=-np.log10(tested["p_value"].clip(lower=_SMALLEST_P)))
     found = points[points["significant"]]
     up, down = found[found["effect"] > 0], found[found["effect"] <= 0]
-    dots = {"s": 6 if len(points) > 2000 else 12, "linewidths": 0, "rasterized": len(points) > 2000}
+    crowded = len(points) > 2000
     for own, color in (
         (points[~points["significant"]], "#cccccc"),
         (up, colors[0]),
         (down, colors[1]),
     ):
-        ax.scatter(own["x"], own["y"], color=color, **dots)
+        ax.scatter(own["x"], own["y"], 6 if crowded else 12, color=color, lw=0, rasterized=crowded)
 
     named = found.head(n_labels)
     # The names stand in the margins, clear of every point.
-    reach = (x.abs().max() or 1) * (1.05 if named.empty else 1.8)
+    named = named.assign(name=[_style.label(name, 18, 1) for name in named["feature"]])
+    inner = _half_width_left(ax, list(named["name"]))
+    reach = (x.abs().max() or 1) / (2 * inner - 0.04)
     top = max(points["y"].max(), 2) * 1.16
     ax.set(xlim=(-reach, reach), ylim=(0, top), xlabel=x_label, ylabel="$-$log$_{10}$ p")
     for side, own, word, color in ((1, up, "up", colors[0]), (-1, down, "down", colors[1])):
@@ -119,27 +123,36 @@ def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int
             fontsize="small",
             fontweight="bold",
         )
-        _name_points(ax, named[(named["x"] > 0) == (side > 0)].head(_LABELS_A_SIDE), side, top)
+        on_side = named[(named["x"] > 0) == (side > 0)].head(_LABELS_A_SIDE)
+        _name_points(ax, on_side, side * inner, top)
 
 
-def _name_points(ax: Axes, points: pd.DataFrame, side: int, top: float) -> None:
+def _half_width_left(ax: Axes, names: list[str]) -> float:
+    """Return the share of the Axes' width between its middle and a margin that fits the names."""
+    widest = max(
+        (TextPath((0, 0), name, _FONT_SIZE).get_extents().width for name in names), default=0
+    )
+    return max(0.49 - widest / (72 * ax.bbox.width / ax.figure.dpi), 0.15)
+
+
+def _name_points(ax: Axes, points: pd.DataFrame, offset: float, top: float) -> None:
     steps = _LABEL_GAP * np.arange(len(points))
     heights = np.minimum.accumulate(points["y"].to_numpy() / top + steps)
     heights = np.maximum(heights, _LABEL_GAP * len(points)) - steps
     for point, height in zip(points.itertuples(), heights, strict=True):
         ax.annotate(
-            _style.label(point.feature, 15, 1),
+            point.name,
             (point.x, point.y),
-            (0.5 + side * 0.295, height),
+            (0.5 + offset, height),
             textcoords="axes fraction",
-            ha="left" if side > 0 else "right",
+            ha="left" if offset > 0 else "right",
             va="center",
-            fontsize=7,
+            fontsize=_FONT_SIZE,
             arrowprops={
                 "arrowstyle": "-",
                 "color": _style.GREY,
                 "linewidth": 0.5,
-                "relpos": (0 if side > 0 else 1, 0.5),
+                "relpos": (0 if offset > 0 else 1, 0.5),
                 "shrinkA": 0,
             },
         )

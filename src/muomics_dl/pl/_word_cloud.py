@@ -70,7 +70,7 @@ def word_cloud(
     params = _data.load(mdata, key, "correlate", mod=_data.modality_name(mdata, mod)).params
     colors = _data.group_colors(mdata, params["groupby"])
     shown = list(table["group"].unique())
-    axes = panels(shown, ax, 3.6, 2.5)
+    drawn, axes = panels(shown, ax, 3.6, 2.5)
     for name, panel in zip(shown, axes, strict=True):
         panel.set_title(_style.label(name, 36, 1), fontsize="medium")
         best = table[(table["group"] == name) & (table["correlation"] > 0)].head(n_features)
@@ -78,7 +78,7 @@ def word_cloud(
             say_empty(panel, "No positive correlation")
         else:
             _draw(panel, best.set_index("feature")["correlation"], colors[name])
-    return axes[0] if len(axes) == 1 else axes[0].get_figure(root=True)
+    return drawn
 
 
 def _draw(ax: Axes, correlations: pd.Series, color: str) -> None:
@@ -87,7 +87,9 @@ def _draw(ax: Axes, correlations: pd.Series, color: str) -> None:
     font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     # Top correlations differ little, so sizes are spread over the range that is shown.
     strength = 1 - 0.6 * (correlations.max() - correlations) / (np.ptp(correlations) or 1)
-    letters = (strength**2 * strength.index.str.len()).sum()
+    # A word that does not fit is shrunk with all after it, so start at a size at which all fit.
+    widths = 0.72 * strength * strength.index.str.len()
+    largest = min(70, _WIDTH / widths.max(), np.sqrt(0.35 * _WIDTH * _HEIGHT / (widths @ strength)))
     cloud = WordCloud(
         font_path=str(font),
         width=_WIDTH,
@@ -96,7 +98,7 @@ def _draw(ax: Axes, correlations: pd.Series, color: str) -> None:
         prefer_horizontal=1,
         relative_scaling=1,
         max_words=len(strength),
-        max_font_size=int(min(70, np.sqrt(0.5 * _WIDTH * _HEIGHT / letters))),
+        max_font_size=int(largest),
         random_state=0,
     ).generate_from_frequencies(strength.to_dict())
     # Outlines, unlike the library's bitmap, stay sharp in a PDF.

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._utils.arrays import Array
+from ..columnwise import threads_from_blas
 from ..counts.filtering import cap_outliers
 from ..counts.libraries import Libraries
 from ..counts.testing import compare_counts
@@ -57,6 +58,7 @@ def scale_libraries(counts: Array, codes: Array, settings: Settings) -> Librarie
     )
 
 
+@threads_from_blas()
 def compare(values: Array, design: Design, settings: Settings) -> dict[str, pd.DataFrame]:
     """Return each tested group's table, with a row for each column of `values`."""
     if design.reference is None and set(design.labels) == set(design.tested[:2]):
@@ -93,8 +95,11 @@ def _compare_counts(
         else:
             tables = _compare_values(libraries.log_cpm(libraries.counts), own, settings)
         for group, table in tables:
-            table.index = np.flatnonzero(libraries.kept)
-            yield group, pd.concat([table, left_out[~libraries.kept]]).sort_index()
+            whole = table.set_axis(np.flatnonzero(libraries.kept)).reindex(left_out.index)
+            yield (
+                group,
+                whole.assign(reason=left_out["reason"].mask(libraries.kept, whole["reason"])),
+            )
 
 
 def _fit_counts(
@@ -132,7 +137,8 @@ def _compare_values(
         varying = varies(own)
         tests = np.full((4, len(groups), len(varying)), np.nan)
         if varying.any():
-            tests[..., varying] = _test(own.compress(varying, axis=1), contrasts, settings)
+            tested = own if varying.all() else own.compress(varying, axis=1)
+            tests[..., varying] = _test(tested, contrasts, settings)
         for position, group in enumerate(groups):
             columns = *tests[:, position], *mean[:, position]
             table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._utils.arrays import Array
 from ..counts.libraries import Libraries
+from .t_tests import side_moments
 
 SCALES = ("log2", "linear", "other")
 
@@ -32,11 +33,9 @@ def varies(values: Array) -> Array:
 
 
 def _standardized(values: Array) -> bool:
-    varying = varies(values)
-    if not varying.any():
-        return False
-    spreads = np.nanstd(values[:, varying], axis=0, ddof=1)
-    return bool(np.quantile(spreads, 0.1) > _SMALLEST_Z_SPREAD)
+    variances = side_moments(values, np.ones((len(values), 1)))[2, 0, 0]
+    spreads = np.sqrt(variances[varies(values)])
+    return bool(len(spreads) and np.quantile(spreads, 0.1) > _SMALLEST_Z_SPREAD)
 
 
 def logged(values: Array, kind: str, scale: str) -> Array:
