@@ -254,3 +254,21 @@ def test_a_missing_step_is_named(mdata):
         mu.tl.differential(mdata, "rna")
     with pytest.raises(MissingStepError, match=r"mu\.tl\.differential"):
         mu.get.differential(mdata, "rna")
+
+
+def test_only_a_modality_that_formed_the_clusters_is_descriptive(mdata):
+    def descriptive(mod, groupby="subtype"):
+        mu.tl.differential(mdata, mod, groupby=groupby)
+        return set(mu.get.differential(mdata, mod)["descriptive"])
+
+    mu.tl.subtype(mdata, k=3, mods=["rna", "cna"])
+    assert descriptive("rna") == {True}
+    assert descriptive("protein") == descriptive("rna", "sex") == {False}
+
+
+def test_fractional_values_of_uneven_depth_get_a_hint(rng, caplog):
+    values = rng.lognormal(5, 1, (20, 300))
+    first_group(two_groups(values, 10))
+    assert not caplog.records
+    first_group(two_groups(values * rng.uniform(1, 4, (20, 1)), 10))
+    assert "method='ql'" in caplog.text

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from .. import _data
 from .._utils.errors import check_choice
 
 
@@ -9,5 +10,6 @@ def of_group(table: pd.DataFrame, group: str | None) -> pd.DataFrame:
     """Keep one group's rows, or all if `group` is None."""
     if group is None:
         return table
-    check_choice("group", str(group), table["group"].unique())
-    return table[table["group"] == str(group)].reset_index(drop=True)
+    name = _data.group_name(group)
+    check_choice("group", name, table["group"].unique())
+    return table[table["group"] == name].reset_index(drop=True)

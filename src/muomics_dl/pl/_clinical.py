@@ -15,8 +15,6 @@ from . import _style
 
 _DEFAULT_PANELS = 6
 _MAX_LEVELS = 8
-# Paul Tol's light colours: safe for colour-blind readers, and not those of the groups.
-_LEVEL_COLORS = "#77aadd #ee8866 #eedd88 #ffaabb #99ddff #44bb99 #bbcc33 #dddddd"
 
 
 def clinical(
@@ -108,7 +106,7 @@ def _draw_shares(ax: Axes, cells: pd.DataFrame, *, ordered: bool) -> None:
     starts = shares.cumsum(axis=1) - shares
     bars = [
         ax.barh(range(len(shares)), shares[level], 0.7, starts[level], color=color, ec="white")
-        for level, color in zip(shares, steps if ordered else _LEVEL_COLORS.split(), strict=False)
+        for level, color in zip(shares, steps if ordered else _style.LEVEL_COLORS, strict=False)
     ]
     ax.set(xlim=(0, 100), xticks=[0, 25, 50, 75, 100], xlabel="Patients (%)")
     _style.side_legend(ax, bars, [_style.label(level, 22, 1) for level in shares])

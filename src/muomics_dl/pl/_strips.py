@@ -13,13 +13,12 @@ from matplotlib.transforms import ScaledTranslation
 from .._stats.variables import kind_of
 from .._utils.arrays import Array
 from . import _style
-from ._clinical import _LEVEL_COLORS
 
 MISSING = "#d9d9d9"
 ROW_INCHES = 0.15
 
 _GAP = 0.5  # between strips, in rows
-_MAX_LEVELS = 8
+_MAX_LEVELS = len(_style.LEVEL_COLORS)
 _RAMPS = ("Purples", "YlOrBr", "Greens", "RdPu")
 
 
@@ -73,7 +72,7 @@ class Strips:
         if kind == "ordinal":
             colors = list(ramp(np.linspace(0.15, 0.95, len(levels))))
         elif len(levels) <= _MAX_LEVELS:
-            colors = np.roll(_LEVEL_COLORS.split(), -self._n_levels)[: len(levels)].tolist()
+            colors = np.roll(_style.LEVEL_COLORS, -self._n_levels)[: len(levels)].tolist()
             self._n_levels += len(levels)
         else:
             raise ValueError(

@@ -5,20 +5,21 @@ from collections.abc import Iterable
 import pandas as pd
 
 from .. import _data
+from .._utils.errors import StaleResultError
 from .._utils.progress import log
 from ..get._compared import Compared
+
+_CLUSTERINGS = ("consensus", "kmeans")
+_TRAINERS = ("sda", "dbn", "fine_tune")
 
 
 def as_names(names: object) -> list[str]:
     """Read an argument that is one name, several or none."""
     if names is None:
         return []
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    spelled = [
-        f"{name:.0f}" if isinstance(name, float) and name.is_integer() else str(name)
-        for name in (names if several else [names])  # type: ignore[attr-defined]
-    ]
-    return list(dict.fromkeys(spelled))
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [_data.group_name(names)]
+    return list(dict.fromkeys(map(_data.group_name, names)))
 
 
 def check_fdr(max_fdr: float) -> None:
@@ -29,7 +30,7 @@ def check_fdr(max_fdr: float) -> None:
 
 def formed_the_groups(data: _data.Data, mod: str, groupby: str) -> bool:
     """Say whether this library may have drawn the groups from this modality, and log it if so."""
-    if groupby not in _data.own_columns(data):
+    if groupby not in _data.own_columns(data) or _clustered_without(data, mod, groupby):
         return False
     log.info(
         "Modality %r helped to form %r, so its p-values describe the groups and do not prove them.",
@@ -37,6 +38,21 @@ def formed_the_groups(data: _data.Data, mod: str, groupby: str) -> bool:
         groupby,
     )
     return True
+
+
+def _clustered_without(data: _data.Data, mod: str, groupby: str) -> bool:
+    """Say whether the records show that no embedding behind the groups saw this modality."""
+    if groupby not in _data.stored_keys(data, *_CLUSTERINGS):
+        return False
+    try:
+        params = _data.load(data, groupby, *_CLUSTERINGS).params
+    except StaleResultError:  # the embedding has been replaced, and its record with it
+        return False
+    records = [_data.embeddings(data).get(rep) for rep in as_names(params["use_rep"])]
+    return not params["restrict_to"] and all(
+        key and mod not in _data.load(data, key, *_TRAINERS, check=False).params["mods"]
+        for key in records
+    )
 
 
 def group_table(compared: Compared, features: pd.DataFrame, effect: str) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from .._stats.differential.results import dispersion_table, feature_table
 from .._stats.differential.scales import SCALES, check_counts, infer_scale
 from .._utils.errors import check_choice
 from .._utils.presets import apply_preset
+from .._utils.progress import log
 from ..get._compared import Compared, read_compared
 from ._comparisons import as_names, check_fdr, formed_the_groups, group_table
 
@@ -30,6 +31,7 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
         "method": {"counts": "exact", "binary": "fisher", "others": "welch"},
     },
 }
+_UNEVEN_DEPTH = 1.5
 _CHOICES = {
     "method": (*COUNT_METHODS, *analysis.TESTS),
     "normalization": ("tmm", "upper_quartile", "none"),
@@ -146,7 +148,7 @@ def differential(
         kind = "continuous"
     who: dict[str, Any] = {
         "groupby": groupby,
-        "reference": None if reference is None else as_names([reference])[0],
+        "reference": None if reference is None else _data.group_name(reference),
         "covariates": as_names(covariates),
         "layer": layer,
     }
@@ -154,6 +156,8 @@ def differential(
     compared = read_compared(mdata, mod, groups=wanted, is_counts=kind == "counts", **who)
     settings = _settle(compared, kind, chosen)
     _check_method(compared, mod, settings, given)
+    if kind != "counts" and settings.scale == "linear" and scale is None:
+        _warn_of_depth(compared, mod)
 
     found = analysis.compare(compared.values, compared.design, settings)
     descriptive = formed_the_groups(mdata, mod, groupby)
@@ -218,6 +222,16 @@ def _default_method(compared: Compared, kind: str, scale: str) -> str:
     batches = map(design.contrasts, design.batches())
     enough = all(ranks_suffice(contrasts, len(compared.features)).all() for contrasts in batches)
     return "wilcoxon" if enough else "moderated"
+
+
+def _warn_of_depth(compared: Compared, mod: str) -> None:
+    low, high = np.quantile(np.nansum(compared.values, axis=1), [0.1, 0.9])
+    if high > _UNEVEN_DEPTH * low:
+        log.warning(
+            "Modality %r is taken as already normalised, but its patients' totals are uneven. If "
+            "these are estimated counts, such as RSEM's, pass method='ql', guard=True.",
+            mod,
+        )
 
 
 def _check_method(compared: Compared, mod: str, settings: Settings, given: dict[str, Any]) -> None:

@@ -38,7 +38,8 @@ class Model:
         order = np.argsort(cells, kind="stable")
         log_sizes = np.split(np.log(libraries[order]), np.bincount(cells).cumsum()[:-1])
         nodes, shares = zip(*map(_quadrature, log_sizes), strict=True)
-        pooling = sparse.csr_array(sparse.block_diag(shares, format="csr")[:, np.argsort(order)])
+        pooling = sparse.block_diag(list(map(sparse.coo_array, shares)), format="csr")
+        pooling = pooling[:, np.argsort(order)]
         weights = pooling.sum(axis=1)[:, None]
         return cls(
             np.repeat(rows, list(map(len, nodes)), axis=0),
