@@ -5,6 +5,7 @@ difference between a longer and a shorter run, which leaves out the set-up on bo
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import plain_torch
 import torch
@@ -59,14 +60,14 @@ def plain_young2017(values: torch.Tensor) -> Run:
 
 
 def an_epoch(run: Run, epochs: int) -> float:
-    run(1)
-    return (seconds(lambda: run(1 + epochs)) - seconds(lambda: run(1))) / epochs
+    short, long = (seconds(partial(run, count), repeats=2) for count in (1, 1 + epochs))
+    return (long - short) / epochs
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--jobs", nargs="+", default=["sda", "rbm", "dbn"])
-    parser.add_argument("--epochs", type=int, default=3, help="epochs to time")
+    parser.add_argument("--epochs", type=int, default=2, help="epochs to time")
     parser.add_argument("--samples", type=int, default=GBM_SAMPLES, help="of the GBM paper's shape")
     parser.add_argument("--precisions", nargs="+", default=["auto", "float32"])
     args = parser.parse_args()

@@ -169,6 +169,18 @@ def test_bad_arguments_change_nothing(normalized, snapshot, arguments, message):
     assert snapshot(normalized) == before
 
 
+def test_a_saturated_top_unit_keeps_its_resolution(min_max, caplog):
+    encoder = mu.tl.dbn(min_max, preset="gu2019", epochs=1, mods="protein", joint_layers=[1])
+    encoder.stack.joint[0].hidden_bias += 40
+    inputs = encoder.inputs(min_max)
+    before = encoder.reconstruct(inputs)["protein"]
+    assert np.ptp(encoder.embed(inputs)) == 0
+    tuned = mu.tl.fine_tune(min_max, encoder, learning_rate=1e-12)
+    assert len(np.unique(tuned.embed(inputs))) == len(inputs.patients)
+    np.testing.assert_allclose(tuned.reconstruct(inputs)["protein"], before, atol=1e-5)
+    assert "all but collapsed" in caplog.text
+
+
 def test_a_collapsed_code_stops_training(min_max):
     with pytest.raises(ValueError, match="collapsed"):
         mu.tl.sda(min_max, preset="gu2019", learning_rate=1e5, epochs=5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -51,7 +52,8 @@ def _random_layers(
 def _together(layers: Sequence[Layer]) -> Layer:
     """Join layers along the member axis."""
     parts = [layer.tensors() for layer in layers]
-    return replace(layers[0], **{name: torch.cat([x[name] for x in parts]) for name in parts[0]})
+    joined: dict[str, Any] = {name: torch.cat([x[name] for x in parts]) for name in parts[0]}
+    return replace(layers[0], **joined)
 
 
 def _closed_form_towers(fold: Cohort, recipe: Recipe) -> Stack:

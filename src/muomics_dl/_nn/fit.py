@@ -18,7 +18,8 @@ from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, side_by_side
 from .unrolled import Target, Unrolled
 
 END_TO_END = "end to end"
-_COLLAPSED_RANGE = 1e-6
+_COLLAPSED_RANGE = 1e-6  # of a unit's size
+_SATURATED = 0.99
 _CHECKED_PATIENTS = 64
 
 
@@ -102,15 +103,18 @@ class _Fit:
         finally:
             if bar is not None:
                 bar.close()
-        self.fail(np.isinf(losses).any(0), cause)
+        self.fail(np.isinf(losses).sum(0) > 0, cause)
 
     def check_code(self, name: str, code: Tensor) -> None:
-        spread = (code.amax(1) - code.amin(1)).amax(1).expand(len(self.members)).cpu().numpy()
-        self.fail(~np.isfinite(spread), f"The code of {name!r} is not finite")
-        self.fail(
-            spread < _COLLAPSED_RANGE,
-            f"The code of {name!r} collapsed to the same for all patients",
-        )
+        low, high = code.amin(1), code.amax(1)
+        varies = (high - low > _COLLAPSED_RANGE * torch.maximum(high, -low)).any(1)
+        for passed, cause in (
+            ((high - low).isfinite().all(1), "is not finite"),
+            (varies, "collapsed to the same for all patients"),
+        ):
+            self.fail(
+                ~passed.expand(len(self.members)).cpu().numpy(), f"The code of {name!r} {cause}"
+            )
 
     def course(self, member: Member, *, tuning: bool, first: bool) -> Course:
         own = member.recipe
@@ -159,9 +163,17 @@ class _Fit:
                 else Denoising(*arguments)
             )
             self.run(learner, table.values.shape[1])
+            if self.stack.joint and layer is self.stack.joint[-1]:
+                self.unsaturate(layer, table)
             table, first = self.through(layer, table), False
             self.check_code(stage, table.values)
         return table
+
+    def unsaturate(self, layer: Layer, table: Table) -> None:
+        """Turn over the top units that are always on: floats tell values apart near 0, not 1."""
+        saturated = self.through(layer, table).values.amin(1, keepdim=True) > _SATURATED
+        is_final = [not member.recipe.tune_epochs for member in self.members]
+        layer.complement(saturated & saturated.new_tensor(is_final).view(-1, 1, 1))
 
     def layerwise(self) -> None:
         tops = []

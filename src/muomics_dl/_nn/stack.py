@@ -108,11 +108,21 @@ class Layer:
         """Map hidden values to visible ones."""
         return UNITS[self.visible].forward(code @ self.decoding_weight + self.visible_bias)
 
+    def complement(self, units: Tensor) -> None:
+        """Make the marked units (members, 1, hidden) of a tied sigmoid layer give 1 - p for p.
+
+        The layer reconstructs as before.
+        """
+        self.visible_bias += units.to(self.weight.dtype) @ self.weight
+        self.weight *= torch.where(units.mT, -1, 1)
+        self.hidden_bias *= torch.where(units, -1, 1)
+
     def map(self, change: Callable[[Tensor], Tensor]) -> "Layer":
         """Return the layer with a function applied to each tensor."""
-        return replace(self, **{name: change(value) for name, value in self.tensors().items()})
+        changed: dict[str, Any] = {name: change(value) for name, value in self.tensors().items()}
+        return replace(self, **changed)
 
-    def tensors(self) -> dict[str, Any]:
+    def tensors(self) -> dict[str, Tensor]:
         """Return the tensors by field."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
 

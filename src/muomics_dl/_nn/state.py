@@ -10,7 +10,8 @@ from .stack import Layer, Stack
 
 def stack_state(stack: Stack) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Describe a stack. Tensors are named by position, since a modality's name may be anything."""
-    layers, tensors = [], {}
+    layers = []
+    tensors: dict[str, Tensor] = {}
     for place, layer in enumerate(stack.layers):
         tensors |= {f"layer.{place}.{name}": value for name, value in layer.tensors().items()}
         layers.append({"hidden": layer.hidden, "visible": layer.visible})

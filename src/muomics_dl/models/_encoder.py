@@ -146,14 +146,19 @@ class Encoder:
         """Do as `embed_members` does, differentiably, with `stack` in the cohort's precision."""
         return stack.top(cohort) if self.readout is None else self.readout.by_member(stack, cohort)
 
-    def reconstruct(self, inputs: Inputs, *, joint: bool = True) -> dict[str, Array]:
+    def reconstruct(
+        self, inputs: Inputs, *, joint: bool = True, dtype: torch.dtype = torch.float32
+    ) -> dict[str, Array]:
         """Decode the normalised features of every modality for every patient: the members' mean.
 
         From the joint top, an assay that a patient lacks is predicted from the others.
         """
         stack = self.stack.map(Tensor.double)
         blocks = [
-            {mod: values.float() for mod, values in stack.reconstruct(cohort, joint=joint).items()}
+            {
+                mod: values.to(dtype)
+                for mod, values in stack.reconstruct(cohort, joint=joint).items()
+            }
             for cohort in self._blocks(inputs)
         ]
         return {mod: torch.cat([block[mod] for block in blocks]).numpy() for mod in self.scalers}

@@ -1,6 +1,7 @@
 """Held-out score against a setting."""
 
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from .. import _data, get
@@ -65,7 +66,7 @@ def search(
 
     ax = _style.axes(ax, width=6.5)
     curves = points.groupby("curve", sort=False)
-    handles = {}
+    handles: dict[str, Artist] = {}
     for (name, rows), ink in zip(curves, _data.palette(curves.ngroups), strict=True):
         ax.scatter(rows["x"], rows["score"], s=10, color=ink, alpha=0.35, linewidths=0)
         best = rows.groupby("x")["score"].agg("max" if score == "correlation" else "min")

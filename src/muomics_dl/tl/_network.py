@@ -15,6 +15,8 @@ from ..models._scaler_store import KEY as NORMALIZE
 from ..models._scaler_store import normalized_mods
 from ..models._training import train_encoder
 
+_FAINT_CODE = 1e-3
+
 
 def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
     """Refuse, before training, slots that are not ours to write."""
@@ -60,6 +62,13 @@ def write(
         tables={**tables, "layers": encoder.layers},
         members=members if len(members) > 1 else None,
     )
+    if (span := float((codes.max() - codes.min()).max())) < _FAINT_CODE:
+        log.warning(
+            "%s: the embedding spans only %.1g, so the top layer has all but collapsed. Lower "
+            "layers hold more: see encoder.transform(mdata, level=).",
+            tool,
+            span,
+        )
     log.info(
         "%s: embedded %d of %d patients in %d dimensions",
         tool,

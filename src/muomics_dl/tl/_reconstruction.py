@@ -59,7 +59,7 @@ def reconstruction(
     _data.check_key(mdata, key_added)
     inputs = encoder.inputs(mdata)
     if any(scaler.settings.complete for scaler in encoder.scalers.values()):
-        complete = inputs.present.all(axis=1)
+        complete = inputs.present.sum(axis=1) == len(encoder.scalers)
         inputs = inputs.restrict(complete) if complete.any() else inputs
     parts = {"all": inputs}
     if held_out is not None:
@@ -84,7 +84,8 @@ def reconstruction(
 def _scores(
     encoder: Encoder, inputs: Inputs, *, joint: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    for mod, decoded in encoder.reconstruct(inputs, joint=joint).items():
+    # What comes down from a single unit may vary too little for single precision.
+    for mod, decoded in encoder.reconstruct(inputs, joint=joint, dtype=torch.float64).items():
         assay = inputs.assays[mod]
         if len(assay.rows):
             values, output = torch.from_numpy(assay.values), torch.from_numpy(decoded[assay.rows])

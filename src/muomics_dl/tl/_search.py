@@ -181,7 +181,7 @@ def _run_stages(
     tables: list[pd.DataFrame] = []
     by_fold = []
     for stage, settings in stages.items():
-        recipes = [make_recipe(plan["model"], **best | setting) for setting in settings]
+        recipes = [make_recipe(plan["model"], **{**best, **setting}) for setting in settings]
         outcomes = runner.run(recipes)
         table = summarize(outcomes)
         if table["score"].isna().all():
