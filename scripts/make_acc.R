@@ -13,10 +13,8 @@ write_table <- function(table, name) {
   close(file)
 }
 
-assays <- c(
-  rna = "RNASeq2GeneNorm", mirna = "miRNASeqGene", cna = "gistict",
-  protein = "RPPAArray", mutations = "Mutations"
-)
+# Its mutations are left out: no gene there is mutated in more than one patient.
+assays <- c(rna = "RNASeq2GeneNorm", mirna = "miRNASeqGene", cna = "gistict", protein = "RPPAArray")
 for (name in names(assays)) {
   values <- assay(miniACC[[assays[[name]]]])
   # Rounding keeps the files small, and is far below the assays' precision.

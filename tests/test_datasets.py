@@ -21,7 +21,6 @@ def test_acc():
     assert {mod: (*adata.shape, adata.uns["kind"]) for mod, adata in mdata.mod.items()} == {
         "cna": (90, 198, "copy_number"),
         "mirna": (80, 471, "counts"),
-        "mutations": (90, 97, "binary"),
         "protein": (46, 33, "continuous"),
         "rna": (79, 198, "counts"),
     }

@@ -251,6 +251,12 @@ def test_many_blocks(read, monkeypatch):
         read(frame.to_csv().replace(str(values[299, 7]), "oops"))
 
 
+def test_a_large_count_in_a_later_block(read, monkeypatch):
+    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 32)
+    adata = read("gene|P1|P2\ng1|1|2\ng2|16777217|3\ng3|4|5\n")
+    assert adata.X.tolist() == [[1, 16777217, 4], [2, 3, 5]]
+
+
 def test_size_limit(read, monkeypatch):
     monkeypatch.setattr(_table, "MAX_VALUES", 5)
     with pytest.raises(ValueError, match=r"3 x 3 values.*at most 5.*Filter"):

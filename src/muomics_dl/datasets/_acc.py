@@ -11,7 +11,6 @@ _KINDS = {
     "mirna": "counts",
     "cna": "copy_number",
     "protein": "continuous",
-    "mutations": "binary",
 }
 
 
@@ -25,7 +24,6 @@ def acc() -> MuData:
     ``mirna``     80       471      read counts
     ``cna``       90       198      GISTIC calls, from -2 to 2
     ``protein``   46       33       RPPA
-    ``mutations`` 90       97       1 for a non-silent mutation
     ============= ======== ======== ==========================================
 
     The data is from the TCGA Research Network (Zheng et al. 2016, PMID 27165744), as
@@ -42,7 +40,7 @@ def acc() -> MuData:
     >>> import muomics_dl as mu
     >>> mdata = mu.datasets.acc()
     >>> mdata.n_obs, list(mdata.mod)
-    (92, ['cna', 'mirna', 'mutations', 'protein', 'rna'])
+    (92, ['cna', 'mirna', 'protein', 'rna'])
     """
     mdata = read_cohort(Path(__file__).with_name("acc_tables"))
     for mod, kind in _KINDS.items():

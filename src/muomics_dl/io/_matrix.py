@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from operator import itemgetter
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -122,7 +122,23 @@ def _parse_block(name: str, block: list[Row], ids: list[str], style: Notation) -
         (number, described, text), j = block[bad // len(ids)], bad % len(ids)
         where = f"{name}, line {number} (row {described[0]!r}), column {ids[j]!r}"
         raise not_a_number(where, text.split("\t")[j])
-    return narrowed(values).reshape(len(block), len(ids))
+    return narrowed(values)
+
+
+class _Values:
+    """Gathers blocks in one growing buffer. The allocator would keep a list's, once freed."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+        self._dtype: np.dtype[Any] = np.dtype(np.float32)
+
+    def append(self, block: Array) -> None:
+        if block.itemsize > self._dtype.itemsize:
+            self._bytes, self._dtype = bytearray(self.array().astype(block.dtype).data), block.dtype
+        self._bytes += block.astype(self._dtype, copy=False).data
+
+    def array(self) -> Array:
+        return np.frombuffer(self._bytes, self._dtype)
 
 
 def _read_body(sheet: Sheet, header: Header, layout: Layout, options: TextOptions) -> Table:
@@ -131,7 +147,7 @@ def _read_body(sheet: Sheet, header: Header, layout: Layout, options: TextOption
         number, text = next(lines)
         log.debug(f"{sheet.name}: line {number} ({examples(cells_of(text), 3)}) is a header.")
     described: list[list[str]] = []
-    parsed: list[Array] = []
+    parsed = _Values()
     pending: deque[Future[Array]] = deque()
     style = None
     threads = min(_MAX_THREADS, os.cpu_count() or 1)
@@ -145,11 +161,12 @@ def _read_body(sheet: Sheet, header: Header, layout: Layout, options: TextOption
             pending.append(pool.submit(_parse_block, sheet.name, block, layout.value_ids, style))
             if len(pending) > threads:
                 parsed.append(pending.popleft().result())
-        parsed += [future.result() for future in pending]
+        for future in pending:
+            parsed.append(future.result())
     ids, *annotations = zip(*described, strict=True)
     return Table(
         sheet.name,
-        np.concatenate(parsed),
+        parsed.array().reshape(len(ids), -1),
         notes(ids, dict(zip(layout.annotations.values(), annotations, strict=True))),
         notes(layout.value_ids, dict(layout.value_notes)),
         layout.patient_axis,

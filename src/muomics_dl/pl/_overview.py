@@ -29,7 +29,7 @@ def overview(mdata: Data, *, ax: Axes | None = None) -> Axes:
     --------
     >>> import muomics_dl as mu
     >>> mu.pl.overview(mu.datasets.acc()).get_title(loc="left")
-    '92 patients, 43 with every assay'
+    '92 patients, 45 with every assay'
     """
     sizes = get.overview(mdata, table="modalities")
     sizes = sizes.sort_values("n_patients", ascending=False, kind="stable")
