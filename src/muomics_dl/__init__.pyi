@@ -11,3 +11,4 @@ from ._utils.errors import NothingToCompareError as NothingToCompareError
 from ._utils.errors import StaleResultError as StaleResultError
 
 __version__: str
+from ._utils.errors import ConfounderWarning as ConfounderWarning

@@ -13,9 +13,17 @@ from ._access import (
     patients,
     read_obsm,
 )
-from ._embeddings import embeddings, read_embedding, read_members, resolve_rep, write_embedding
+from ._embeddings import (
+    embeddings,
+    load_training,
+    read_embedding,
+    read_members,
+    resolve_rep,
+    write_embedding,
+)
 from ._fingerprints import matrix_digest, names_digest
 from ._groups import (
+    MAX_GROUPS,
     compared_groups,
     group_colors,
     group_name,
@@ -41,6 +49,7 @@ from ._write import (
 __all__ = [
     "KINDS",
     "LONE_MODALITY",
+    "MAX_GROUPS",
     "Data",
     "Matrix",
     "Result",
@@ -59,6 +68,7 @@ __all__ = [
     "has_column",
     "kind_of",
     "load",
+    "load_training",
     "matrix",
     "matrix_digest",
     "modalities",

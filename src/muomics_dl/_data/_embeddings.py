@@ -9,7 +9,7 @@ import pandas as pd
 from .._utils.arrays import Array
 from .._utils.errors import MissingStepError, examples
 from ._access import Data, read_obsm
-from ._results import Sources, load, store, stored_keys
+from ._results import Result, Sources, load, store, stored_keys
 from ._write import write_obsm, writing
 
 _TRAINERS = ("sda", "dbn", "fine_tune")
@@ -84,16 +84,21 @@ def read_embedding(data: Data, use_rep: str | None) -> pd.DataFrame:
     return codes
 
 
-def read_members(data: Data, rep: str, codes: pd.DataFrame) -> Array:
+def load_training(data: Data, rep: str) -> Result:
+    """Read the record of the training that made an embedding of ours, stale or not."""
+    return load(data, embeddings(data)[rep], *_TRAINERS, check=False)
+
+
+def read_members(data: Data, rep: str, codes: pd.DataFrame) -> Array | None:
     """Read each network's own version of `codes`: (members, patients, components).
 
-    An embedding that has none, or that has been edited since, is its own only member.
+    Returns None for an embedding that has none, or that has been edited since.
     """
-    pooled = codes.to_numpy(np.float32)
     if rep in embeddings(data) and f"{rep}_members" in data.obsm:
+        pooled = codes.to_numpy(np.float32)
         stored = read_obsm(data, f"{rep}_members").loc[codes.index].to_numpy(np.float32)
         if stored.shape[1] % pooled.shape[1] == 0:
             members = stored.reshape(len(pooled), -1, pooled.shape[1]).transpose(1, 0, 2)
             if np.allclose(members.mean(axis=0), pooled, atol=1e-3 * np.abs(pooled).max()):
                 return members
-    return pooled[None]
+    return None

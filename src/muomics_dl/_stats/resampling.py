@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from .._utils.arrays import Array, block_slices
 from .kmeans import centered, lloyd, nearest, spread_starts
+from .trees import cut_tree
 
 METHODS = ("kmeans", "ward", "average")
 DISTANCES = ("euclidean", "correlation")
@@ -60,10 +62,6 @@ def cluster_resamples(
                 labels[position, runs] = nearest(points[None], lloyd(drawn, starts[:, :k])[0])
             on_progress(len(drawn))
         return labels
-
-    from scipy.spatial.distance import pdist, squareform
-
-    from .trees import cut_tree
 
     is_correlation = distance == "correlation" and method == "average"
     distances = squareform(pdist(points, "sqeuclidean" if is_correlation else "euclidean"))

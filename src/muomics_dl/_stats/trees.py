@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from .._utils.arrays import Array
@@ -27,3 +27,10 @@ def cut_tree(distances: Array, method: str, ks: Sequence[int]) -> Array:
         joined = merges[n_leaves - k].tolist()
         nodes = [2 * n_leaves - k if node in joined else node for node in nodes]
     return np.array([cuts[k] for k in ks], np.int8)[:, leaves]
+
+
+def leaf_order(distances: Array) -> Array:
+    """Order the items of a square distance matrix so that like lies beside like."""
+    if len(distances) < 3:
+        return np.arange(len(distances))
+    return leaves_list(linkage(squareform(distances, checks=False), "average"))

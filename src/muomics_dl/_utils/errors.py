@@ -16,6 +16,10 @@ class NothingToCompareError(ValueError):
     """All patients are in one group."""
 
 
+class ConfounderWarning(UserWarning):
+    """The subtypes follow a technical factor closely."""
+
+
 def examples(items: Collection[object], limit: int = 5) -> str:
     """Quote the first few items for a message."""
     shown = ", ".join(repr(str(item)) for item in list(items)[:limit])

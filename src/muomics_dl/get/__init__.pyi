@@ -2,6 +2,7 @@ from ._clinical import clinical as clinical
 from ._clustering import choose_k as choose_k
 from ._clustering import consensus as consensus
 from ._clustering import subtype as subtype
+from ._clustering import verdict as verdict
 from ._compare import compare as compare
 from ._confounders import confounders as confounders
 from ._correlate import correlate as correlate

@@ -19,6 +19,10 @@ _MIN_COUNT = 5.0  # at the average depth, in at least 5% of the patients
 _MINMAX_GUARD = 1e-10
 
 
+class NoUsableFeatureError(ValueError):
+    """Every feature of a modality was dropped."""
+
+
 def fit_scaler(
     values: Matrix,
     settings: Scaling,
@@ -52,9 +56,7 @@ def fit_scaler(
     selected = reasons.index[reasons == ""].sort_values()
     if not len(selected):
         causes = ", ".join(f"{n} {reason}" for reason, n in reasons.value_counts().items())
-        raise ValueError(
-            f"Modality {values.name!r} has no usable feature ({causes}). Leave it out with mods=."
-        )
+        raise NoUsableFeatureError(f"Modality {values.name!r} has no usable feature ({causes}).")
     offsets = np.empty((0, len(selected)), np.float32)
     if len(known):
         positions = values.features.get_indexer(selected)

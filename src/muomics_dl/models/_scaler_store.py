@@ -62,6 +62,13 @@ def store_scaler(
         )
 
 
+def discard_scaler(data: Data, mod: str) -> None:
+    """Remove a modality's scaler, if it has one."""
+    _data.discard(data, KEY, mod=mod)
+    columns = ["selected", *(f"norm_{name}" for name in (*FITTED, "reference"))]
+    _data.write_var(data, mod, dict.fromkeys(columns))
+
+
 def normalized_mods(data: Data, mods: str | Iterable[str] | None = None) -> list[str]:
     """List those of the modalities that hold a scaler."""
     return [mod for mod in _data.modalities(data, mods) if _data.stored_keys(data, KEY, mod=mod)]

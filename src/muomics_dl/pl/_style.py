@@ -1,16 +1,23 @@
 """The look that all plots share. It changes no global setting."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 GREY = "#b0b0b0"
 INK = "#222222"
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "Blues"
+# Paul Tol's light colours, for the levels of a clinical feature: no subtype has them.
+LEVEL_COLORS = [
+    *("#77aadd", "#ee8866", "#eedd88", "#ffaabb"),
+    *("#99ddff", "#44bb99", "#bbcc33", "#dddddd"),
+]
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -39,12 +46,15 @@ def label(text: object, width: int = 24, lines: int = 2) -> str:
     return "\n".join(wrapped).replace("$", r"\$")
 
 
-def side_legend(ax: Axes, handles: list[Any], labels: list[str], title: str | None = None) -> None:
+def side_legend(
+    ax: Axes, handles: list[Any], labels: list[str], title: str | None = None, ncols: int = 1
+) -> None:
     """Put a legend to the right of the Axes, where it covers nothing."""
     ax.legend(
         handles,
         labels,
         title=title,
+        ncols=ncols,
         loc="upper left",
         bbox_to_anchor=(1.02, 1),
         borderaxespad=0,
@@ -52,3 +62,10 @@ def side_legend(ax: Axes, handles: list[Any], labels: list[str], title: str | No
         fontsize="small",
         alignment="left",
     )
+
+
+def group_legend(ax: Axes, colors: Mapping[str, str], sizes: Mapping[str, int], title: str) -> None:
+    """Name each group's colour, with its number of patients."""
+    names = [f"{label(name)} ({sizes[name]:,})" for name in colors]
+    patches = [Patch(color=color) for color in colors.values()]
+    side_legend(ax, patches, names, label(title), ncols=-(-len(names) // 16))

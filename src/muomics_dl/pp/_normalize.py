@@ -14,8 +14,8 @@ from .._utils.progress import log as logger
 from ..models._inputs import batches_of, normalized_frame
 from ..models._sample_scale import LIBRARY_METHODS, looks_unlogged
 from ..models._scaler import Scaler, Scaling
-from ..models._scaler_fit import SCALES, fit_scaler
-from ..models._scaler_store import KEY, store_scaler
+from ..models._scaler_fit import SCALES, NoUsableFeatureError, fit_scaler
+from ..models._scaler_store import KEY, discard_scaler, store_scaler
 
 T = TypeVar("T")
 
@@ -156,11 +156,20 @@ def normalize(
     matrices = _training_matrices(mdata, settings)
     excluded = _excluded(matrices, exclude)
     with _data.writing(mdata):
+        unusable = []
         for mod, values in matrices.items():
             batches = batches_of(mdata, mod, settings[mod].batch)
-            scaler, reasons = fit_scaler(
-                values, settings[mod], batches=batches, exclude=excluded[mod]
-            )
+            try:
+                scaler, reasons = fit_scaler(
+                    values, settings[mod], batches=batches, exclude=excluded[mod]
+                )
+            except NoUsableFeatureError as error:
+                unusable.append(str(error))
+                if len(unusable) == len(matrices):
+                    raise NoUsableFeatureError(f"{' '.join(unusable)} Check the values.") from None
+                logger.warning("%s It is left out.", error)
+                discard_scaler(mdata, mod)
+                continue
             store_scaler(mdata, mod, scaler, reasons, preset=preset)
             logger.info(_describe(mod, scaler, reasons))
             if key_added is not None:

@@ -1,0 +1,71 @@
+"""The consensus matrix."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from .. import _data
+from .._data import Data
+from .._stats.consensus import consensus_matrix
+from .._stats.kmeans import evenly_spaced
+from .._stats.trees import leaf_order
+from ..get._clustering import consensus_runs
+from . import _style
+
+_MOST_DRAWN = 1500  # more patients than a figure has pixels
+
+
+def consensus(
+    mdata: Data, *, k: int | None = None, key: str = "subtype", ax: Axes | None = None
+) -> Axes:
+    """Draw the consensus matrix, cluster by cluster.
+
+    Parameters
+    ----------
+    mdata
+        A cohort on which :func:`~muomics_dl.tl.subtype` or :func:`~muomics_dl.tl.consensus` has
+        run. Of more than 1,500 patients, an even sample is drawn.
+    k
+        Any k that was tried; by default the chosen one.
+    key
+        Its `key_added`.
+    ax
+        Where to draw.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=60)
+    >>> model = mu.tl.subtype(mdata, k=3)
+    >>> mu.pl.consensus(mdata).get_title()
+    'Consensus at k = 3'
+    """
+    labels, resamples = consensus_runs(mdata, k, key)
+    names = list(labels.cat.categories)
+    colors = dict(zip(names, _data.palette(len(names)), strict=True))
+    if labels.name == key:
+        colors = _data.group_colors(mdata, key)
+    shown = evenly_spaced(len(labels), _MOST_DRAWN)
+    matrix, codes = consensus_matrix(resamples[:, shown]), labels.cat.codes.to_numpy()[shown]
+    blocks = [np.flatnonzero(codes == code) for code in range(len(names))]
+    order = np.concatenate([rows[leaf_order(1 - matrix[np.ix_(rows, rows)])] for rows in blocks])
+
+    ax = _style.axes(ax, 6.2, 4.6)
+    image = ax.imshow(matrix[np.ix_(order, order)], cmap=_style.SEQUENTIAL, vmin=0, vmax=1)
+    strip = np.array([to_rgb(colors[name]) for name in names])[codes[order]]
+    for bounds, pixels in (
+        ((0, 1.01, 1, 0.03), strip[None]),
+        ((-0.04, 0, 0.03, 1), strip[:, None]),
+    ):
+        side = ax.inset_axes(bounds)
+        side.imshow(pixels, aspect="auto", interpolation="nearest")
+        side.set_axis_off()
+    ax.set(xticks=[], yticks=[], xlabel=f"{len(labels):,} patients")
+    ax.spines[:].set_visible(False)
+    ax.set_title(f"Consensus at k = {len(names)}", pad=16)
+    bar = ax.inset_axes((0.25, -0.12, 0.5, 0.03))
+    ax.figure.colorbar(
+        image, cax=bar, orientation="horizontal", label="Share of resamples together"
+    )
+    _style.group_legend(ax, colors, labels.value_counts().to_dict(), key)
+    return ax

@@ -1,0 +1,81 @@
+"""Plain k-means."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .. import _data
+from .._data import Data
+from .._stats.kmeans import best_kmeans, by_falling_size
+from .._utils.errors import check_count
+from .._utils.seeds import Rng, resolve_seed, stream
+from ._clustering import Restriction, check_k, check_slots, read_points, write_clusters
+
+
+def kmeans(
+    mdata: Data,
+    *,
+    k: int,
+    use_rep: str | None = None,
+    mods: str | Iterable[str] | None = None,
+    restrict_to: Restriction | None = None,
+    n_starts: int = 50,
+    rng: Rng = 0,
+    key_added: str = "subtype",
+) -> None:
+    """Cluster the patients by the best of several k-means runs.
+
+    It makes k groups whether or not there are any. :func:`~muomics_dl.tl.consensus` is steadier,
+    and says whether there are.
+
+    Parameters
+    ----------
+    mdata
+        A cohort with an embedding, or a normalised one.
+    k
+        The number of clusters.
+    use_rep
+        A key of ``obsm``, or ``"X"`` for the normalised features side by side. By default, the
+        only embedding of ours.
+    mods
+        Cluster the normalised features of these modalities.
+    restrict_to
+        Cluster only some patients: a column and its groups, as ``("cancer_type", ["GBM"])``.
+    n_starts
+        How many runs, each from k-means++ starts.
+    rng
+        A seed or a generator.
+    key_added
+        The key in ``obs`` and ``uns``.
+
+    Returns
+    -------
+    Nothing. Writes ``obs["subtype"]``, with ``"1"`` the largest cluster, and ``uns["subtype"]``.
+    A patient who is left out has no label, and the reason in ``obs["subtype_reason"]``.
+
+    Examples
+    --------
+    >>> import muomics_dl as mu
+    >>> mdata = mu.datasets.simulate(n_obs=90, missing=0)
+    >>> mu.pp.normalize(mdata)
+    >>> mu.tl.kmeans(mdata, k=3, use_rep="X")
+    >>> mdata.obs["subtype"].value_counts().to_dict()
+    {'1': 36, '2': 30, '3': 24}
+    """
+    seed = resolve_seed(rng)
+    check_count("n_starts", n_starts)
+    check_slots(mdata, key_added)
+    points = read_points(mdata, use_rep, mods, restrict_to)
+    check_k(k, len(points.patients))
+    codes = best_kmeans(np.hstack(points.views), k, stream(seed, "kmeans"), n_starts)
+    params = {"k": k, "use_rep": points.reps, "restrict_to": restrict_to, "n_starts": n_starts}
+    with _data.writing(mdata):
+        write_clusters(mdata, key_added, points, by_falling_size(codes), k)
+        _data.store(
+            mdata,
+            key_added,
+            tool="kmeans",
+            params={**params, "seed": seed},
+            values={"k": k},
+            sources=points.sources(key_added),
+        )
