@@ -75,6 +75,14 @@ def test_matrices(read, text, kind, features):
     assert (adata.uns.get("kind"), list(adata.var_names[:2])) == (kind, features)
 
 
+def test_fractional_counts_are_declared_where_the_source_says_so(read):
+    adata = read('|"a/S1.genes.results"|"a/S2.genes.results"\n"g1"|1.5|2\n')
+    assert (list(adata.obs_names), adata.uns["kind"]) == (["S1", "S2"], "counts")
+    name = "salmon.merged.gene_counts.tsv"
+    assert read("gene_id|S1|S2\ng1|1500.5|2\n", name).uns["kind"] == "counts"
+    assert "kind" not in read("gene_id|S1|S2\ng1|10.5|2\n", "expected_count.tsv").uns
+
+
 def test_gct_with_annotations(read):
     text = "#1.3\n2|2|1|2\nid|score|S1|S2\nplex|na|1|2\nstage|na|I|II\ng1|0.5|1|2\ng2|0.7|3|4\n"
     adata = read(text, "rna.gct", patients_in=None)

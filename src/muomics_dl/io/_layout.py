@@ -33,7 +33,8 @@ _OTHER_FILES = {
     "a GDC sample sheet. Pass its folder to mu.io.read_gdc": "fileid",
 }
 _SECOND_HEADERS = IDS | ANNOTATIONS | {"", "unit", "units", "group", "class", "label", "condition"}
-_ALIGNMENT = re.compile(r"([._]?(Aligned|sorted|sortedByCoord|out))*\.(bam|sam|cram)$", re.I)
+_RSEM = r"\.(genes|isoforms)\.results$"
+_SAMPLE_FILE = re.compile(rf"([._]?(Aligned|sorted|sortedByCoord|out))*\.(bam|sam|cram)$|{_RSEM}")
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
 
 
@@ -82,6 +83,8 @@ def find_layout(source: str, names: list[str], rows: list[list[str]], described:
     in_columns = keys[0] in PATIENTS_IN_COLUMNS or any(
         keys[j] in ANNOTATIONS and any(map(looks_numeric, columns[j])) for j in annotations
     )
+    if all(re.search(_RSEM, names[j]) for j in values):
+        kind = "counts"
     described_by = {row[0]: [row[j] for j in values] for row in above if row[0]}
     return Layout(
         id_column,
@@ -217,11 +220,11 @@ def _check_value_columns(
 
 
 def _sample_names(names: list[str]) -> list[str]:
-    """Shorten featureCounts' paths of alignments to the part that tells them apart."""
-    if not all(map(_ALIGNMENT.search, names)):
+    """Shorten the paths that featureCounts and RSEM write to the part that tells them apart."""
+    if not all(map(_SAMPLE_FILE.search, names)):
         return names
     paths = [PurePosixPath(name.replace("\\", "/")) for name in names]
-    for short in ([_ALIGNMENT.sub("", p.name) for p in paths], [p.parent.name for p in paths]):
+    for short in ([_SAMPLE_FILE.sub("", p.name) for p in paths], [p.parent.name for p in paths]):
         if all(short) and len(set(short)) == len(names):
             return short
     return names

@@ -25,6 +25,7 @@ from ._vocabulary import key
 Row: TypeAlias = tuple[int, list[str], str]  # line number; id and annotations; values
 
 _MAX_THREADS = 4  # beyond this, cutting the lines up is what takes the time
+_COUNTS_FILE = re.compile(r"(expected|raw|merged.gene)[._-]?counts?", re.I)
 _GISTIC_FILE = re.compile(r"gistic|all_(thresholded|data)[._]by_genes", re.I)
 
 
@@ -52,6 +53,10 @@ def read_table(path: Path, options: TextOptions) -> Table:
         table.kind = "counts"
     elif _GISTIC_FILE.search(path.name) or {"locusid", "cytoband"} <= set(map(key, table.rows)):
         table.kind = "copy_number"
+    elif _COUNTS_FILE.search(path.name):
+        # Xena keeps such names for values that it has logged.
+        is_unlogged = not (table.values < 0).any() and (table.values > 1000).any()
+        table.kind = "counts" if is_unlogged else table.kind
     return table
 
 
