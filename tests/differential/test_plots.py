@@ -1,5 +1,6 @@
 import itertools
 
+import anndata
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -64,6 +65,15 @@ def test_volcano_has_a_panel_a_group_and_one_for_a_mirrored_pair(tested):
         mu.pl.volcano(tested, "rna", ax=plt.subplot())
     mu.tl.differential(tested, "protein", groupby="sex", key_added="by_sex")
     assert mu.pl.volcano(tested, "protein", key="by_sex").get_title() == "female vs male"
+
+
+def test_a_wild_z_score_does_not_set_the_volcanos_width():
+    adata = anndata.AnnData(np.random.default_rng(0).normal(size=(80, 300)))
+    adata.X[0, 0], adata.obs["subtype"] = 9000, list("ab" * 40)
+    mu.tl.differential(adata)
+    ax = mu.pl.volcano(adata)
+    assert ax.get_xlim()[1] < 5
+    assert "clipped" in ax.get_xlabel()
 
 
 def test_markers_are_high_in_their_group_and_missing_assays_are_blank(tested):

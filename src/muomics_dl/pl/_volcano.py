@@ -87,7 +87,11 @@ def _effects(tested: pd.DataFrame) -> tuple[pd.Series, str]:
     if tested["log2_fc"].notna().any():
         return tested["log2_fc"], "log$_2$ fold change"
     if kind == "rank_biserial":  # it fixes the p-value, so the points would lie on one curve
-        return tested["mean_group"] - tested["mean_reference"], "Difference in means"
+        x = tested["mean_group"] - tested["mean_reference"]
+        # One wild z-score can move a mean by hundreds, and would squeeze the rest into a line.
+        limit = max(3 * x.abs().quantile(0.95), x.abs().head(_LABELS_A_SIDE).max())
+        note = f", clipped at ±{limit:.2g}" if x.abs().max() > limit else ""
+        return x.clip(-limit, limit), f"Difference in means{note}"
     return tested["effect"], "Difference in means" if kind == "difference" else "log$_2$ odds ratio"
 
 
