@@ -21,6 +21,7 @@ from .kmeans import (
 _MOST_PATIENTS = 2000
 _MOST_IN_NULL = 600
 _MOST_AXES = 15
+_FAR = 1.25
 _N_TWINS = 12
 _N_STARTS = 3
 _N_REPEATS = 3  # of the cohort itself, to average out the luck of its starts
@@ -53,10 +54,14 @@ def find_outliers(points: Array, max_k: int) -> Array:
     while k >= 2 and outliers.mean() < 0.1:
         rest = sample[~outliers[sample]]
         labels = best_kmeans(points[rest], k, stream(0, "outliers"), n_starts=10)
-        in_handful = np.bincount(labels)[labels] < least
-        if not in_handful.any():
+        is_large = np.bincount(labels, minlength=k) >= least
+        centers = centers_of(points[rest], labels, k)[is_large]
+        distances = np.linalg.norm(points[rest, None] - centers, axis=2).min(axis=1)
+        # A small cluster may also be just the fringe of a large one.
+        is_far = distances > _FAR * np.quantile(distances[is_large[labels]], 0.95)
+        if not (found := rest[is_far & ~is_large[labels]]).size:
             break
-        outliers[rest[in_handful]] = True
+        outliers[found] = True
     return outliers
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -41,18 +42,18 @@ class Evidence:
     valley: pd.Series
     has_handful: pd.Series
 
-    @property
+    @cached_property
     def beats_null(self) -> bool:
         """Whether some k is clearly tighter than in one population."""
         return bool((self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS)
 
-    @property
+    @cached_property
     def parted(self) -> list[int]:
         """The ks at which a valley parts every pair of clusters."""
         needed = valley_needed(self.valley.index)
         return self.valley.index[(self.valley >= needed) & ~self.has_handful].tolist()
 
-    @property
+    @cached_property
     def knee(self) -> int | None:
         """The k at which the excess, after a steep rise, stops growing; as planted clusters do."""
         share = self.excess / self.excess.max()
