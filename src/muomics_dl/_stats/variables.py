@@ -1,6 +1,5 @@
 """Clinical columns as users have them, read as numbers, categories or ordered categories."""
 
-import re
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -8,15 +7,11 @@ import pandas as pd
 
 from .._utils.errors import NothingToCompareError, examples
 from .._utils.text import natural_key
+from .._utils.words import NO_LEVEL
 from .staging import read_scale
 
 Kind: TypeAlias = Literal["numeric", "ordinal", "categorical"]
 
-_MISSING = re.compile(
-    r"|'?--+|\.|\?|na|n/a|nan|<na>|null|unknown|missing|not (reported|available|applicable)"
-    r"|\[[a-z ]+\]",
-    re.IGNORECASE,
-)
 # More distinct numbers than this are a measurement, and not a set of codes.
 _MAX_CODES = 10
 
@@ -25,7 +20,7 @@ def as_text(values: pd.Series) -> pd.Series:
     """Return trimmed text, with NaN wherever a value is missing or says that it is."""
     codes, distinct = pd.factorize(values)
     spelled = [_spell(value) for value in distinct]
-    known = [np.nan if _MISSING.fullmatch(text) else text for text in spelled]
+    known = [np.nan if text.lower() in NO_LEVEL else text for text in spelled]
     text = np.array([*known, np.nan], dtype=object)[codes]
     return pd.Series(text, index=values.index, name=values.name, dtype=object)
 

@@ -8,13 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._utils.text import natural_key
-from ._numbers import MISSING, Notation, parse_cells
+from .._utils.words import MISSING, UNKNOWN
+from ._numbers import Notation, parse_cells
 
-# Missing among numbers and in the standard columns; elsewhere these may be a category.
-UNKNOWN = MISSING | {
-    *("-", ".", "?", "none", "nd", "n.d.", "n.a.", "unk", "unknown", "missing", "not reported"),
-    *("not available", "not applicable", "not allowed to collect"),
-}
 CODE = re.compile(r"0\d|\d{16}")  # leading zeros and long ids would not survive as numbers
 
 

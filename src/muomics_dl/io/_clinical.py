@@ -11,10 +11,11 @@ from .. import _data
 from .._data import Data
 from .._utils.errors import examples
 from .._utils.progress import log
-from ._annotations import CODE, UNKNOWN, blanked, one_spelling, typed
+from .._utils.words import MISSING, UNKNOWN
+from ._annotations import CODE, blanked, one_spelling, typed
 from ._covariates import read_covariates
 from ._ids import SAMPLE_CODES, Sample, barcode, common_spellings, loose, no_shared_patient
-from ._numbers import MISSING, Notation, looks_numeric
+from ._numbers import Notation, looks_numeric
 from ._outcomes import Outcomes, SurvivalColumns, check_events, read_outcomes
 from ._records import Clinical, Records, identify_rows, read_records
 from ._table import TextOptions

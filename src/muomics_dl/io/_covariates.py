@@ -6,7 +6,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from .._utils.progress import log
-from ._annotations import UNKNOWN, blanked, categories, one_spelling, typed
+from .._utils.words import UNKNOWN
+from ._annotations import blanked, categories, one_spelling, typed
 from ._numbers import looks_numeric
 from ._outcomes import DAYS_IN, numbers
 from ._records import Records

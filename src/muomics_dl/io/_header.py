@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._utils.errors import examples
+from .._utils.words import MISSING
 from ._ids import barcode
 from ._lines import COMMENT_MARKS, NotATableError, Sheet, cells_of, clean
-from ._numbers import MISSING, looks_numeric
+from ._numbers import looks_numeric
 from ._vocabulary import IDS, key
 
 _MAX_CANDIDATES = 8

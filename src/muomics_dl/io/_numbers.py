@@ -10,13 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._utils.arrays import Array
+from .._utils.words import MISSING
 
-# Missing in any column, whatever the letter case.
-MISSING = frozenset(
-    {"", "na", "n/a", "nan", "<na>", "nat", "null", "#n/a", "#nv", "--", "'--"}
-    | {f"[{reason}]" for reason in ("not available", "not applicable", "not evaluated")}
-    | {f"[{reason}]" for reason in ("unknown", "discrepancy", "completed", "pending")}
-)
 # Missing where a number is expected. A lone dash is not here: spreadsheets write zero that way.
 MISSING_NUMBER = MISSING | {"none", ".", "?", "np", "n.a.", "-nan"}
 

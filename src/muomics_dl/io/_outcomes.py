@@ -8,18 +8,14 @@ import pandas as pd
 
 from .._utils.errors import check_choice, examples
 from .._utils.progress import log
-from ._annotations import UNKNOWN, blanked
+from .._utils.words import UNKNOWN, event_code
+from ._annotations import blanked
 from ._numbers import looks_numeric, not_a_number, parse_cells
 from ._records import Records
 from ._vocabulary import DEATH, EVENTS, LAST_SEEN, TIME, VAGUE_EVENTS, key
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
-_CODES = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y", "dead", "deceased", "died", "death"), 1.0),
-    **dict.fromkeys(("0", "false", "f", "no", "n", "alive", "living", "censored"), 0.0),
-    **{"event": 1.0, "wahr": 1.0, "falsch": 0.0, "lost to follow-up": 0.0, "": np.nan},
-}
 _LONGEST_IN_MONTHS = 720  # so larger times can only be days
 
 
@@ -132,15 +128,8 @@ def _in_days(records: Records, name: str, named: SurvivalColumns) -> pd.Series |
 
 def _codes(cells: pd.Series) -> tuple[pd.Series, list[str]]:
     """Return 1 for each death and 0 for each survivor, and the values that are neither."""
-    codes, strange = {}, []
-    for cell in cells.unique():
-        word = "" if cell.lower() in UNKNOWN else cell.lower().rstrip(".")
-        word = re.sub(r"^([01])(?:[.,]0*|:.*)$|^(dead|alive)\b.*", r"\1\2", word)
-        if word in _CODES:
-            codes[cell] = _CODES[word]
-        else:
-            strange.append(cell)
-    return cells.map(codes).astype(float), strange
+    codes = {cell: event_code(cell) for cell in cells.unique()}
+    return cells.map(codes).astype(float), [cell for cell, code in codes.items() if code is None]
 
 
 def _is_event(records: Records, name: str) -> bool:

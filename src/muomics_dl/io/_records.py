@@ -9,12 +9,13 @@ import pandas as pd
 
 from .._utils.errors import examples
 from .._utils.files import PathLike
+from .._utils.words import MISSING
 from ._annotations import storable_names
 from ._frames import as_text, with_ids_as_column
 from ._header import find_header, fitted, is_comment
 from ._ids import Sample, barcode, code_of, loose, no_shared_patient
 from ._lines import cells_of, open_sheet
-from ._numbers import MISSING, Notation, evident_mark, looks_numeric, notation
+from ._numbers import Notation, evident_mark, looks_numeric, notation
 from ._table import TextOptions
 from ._vocabulary import (
     IDS,

@@ -6,12 +6,8 @@ from numpy.typing import ArrayLike
 
 from ..._utils.arrays import Array
 from ..._utils.errors import NothingToCompareError, examples
+from ..._utils.words import event_code
 from ..variables import as_categories, as_numbers, as_text
-
-_EVENTS = {
-    **dict.fromkeys(["1", "1.0", "true", "yes", "dead", "deceased", "died", "event"], 1.0),
-    **dict.fromkeys(["0", "0.0", "false", "no", "alive", "living", "censored"], 0.0),
-}
 
 
 def read_outcomes(time: pd.Series, event: pd.Series) -> pd.DataFrame:
@@ -45,8 +41,7 @@ def read_outcomes(time: pd.Series, event: pd.Series) -> pd.DataFrame:
 def read_events(values: pd.Series) -> pd.Series:
     """Return 1 for an event, 0 for a censored patient and NaN where it is not known."""
     text = as_text(values)
-    # cBioPortal writes the code before the word: "1:DECEASED".
-    meaning = {value: _EVENTS.get(value.split(":")[0].lower()) for value in text.dropna().unique()}
+    meaning = {value: event_code(value) for value in text.dropna().unique()}
     if None in meaning.values():
         found = list(as_categories(text).cat.categories)
         cure = (
