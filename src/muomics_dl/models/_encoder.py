@@ -18,6 +18,8 @@ from .._nn.stack import Assay, Cohort, Stack
 from .._nn.state import stack_from_state, stack_state, under
 from .._utils.arrays import BLOCK_VALUES, Array
 from .._utils.errors import examples
+from .._utils.files import PathLike
+from ._file import write_state
 from ._inputs import Inputs, normalized_inputs
 from ._recipes import checked_recipe, settings_of
 from ._scaler import Scaler
@@ -188,6 +190,10 @@ class Encoder:
     def _read(self, inputs: Inputs, stack: Stack, read: Callable[[Stack, Cohort], Tensor]) -> Array:
         stack = stack.map(Tensor.double)
         return torch.cat([read(stack, block).float() for block in self._blocks(inputs)], 1).numpy()
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file, which :func:`~muomics_dl.io.read_model` reads."""
+        write_state(path, *self.state())
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return JSON-able metadata and arrays, from which `from_state` rebuilds the encoder."""

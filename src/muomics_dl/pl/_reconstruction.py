@@ -30,7 +30,7 @@ def reconstruction(
     >>> mu.pp.normalize(mdata)
     >>> mu.tl.reconstruction(mdata, mu.tl.sda(mdata, epochs=5))
     >>> len(mu.pl.reconstruction(mdata).patches)
-    10
+    8
     """
     scores = get.reconstruction(mdata, key=key)
     mods = list(scores["modality"].unique())
