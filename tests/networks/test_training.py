@@ -138,9 +138,13 @@ def test_tiny_and_lone_cohorts(mdata):
         assert np.isfinite(tool(adata, epochs=2).transform(adata)).all(axis=None)
 
 
-def test_normalisation_comes_first(mdata):
-    with pytest.raises(mu.MissingStepError, match=r"pp\.normalize"):
-        mu.tl.sda(mdata)
+@pytest.mark.parametrize(
+    ("preset", "call"),
+    [(None, "pp.normalize"), ("gu2019", "mdata, preset='gu2019'"), ("young2017", "pp.discretize")],
+)
+def test_the_missing_step_is_named(mdata, preset, call):
+    with pytest.raises(mu.MissingStepError, match=call):
+        mu.tl.dbn(mdata, preset=preset)
 
 
 @pytest.mark.parametrize(

@@ -6,16 +6,22 @@ from typing import Any
 import pandas as pd
 
 from .. import _data
+from .._utils.errors import MissingStepError
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ..models._encoder import Encoder, pooled
 from ..models._inputs import Inputs, training_inputs
 from ..models._recipes import make_recipe, settings_of
+from ..models._scaler import Scaler
 from ..models._scaler_store import KEY as NORMALIZE
 from ..models._scaler_store import normalized_mods
 from ..models._training import train_encoder
 
 _FAINT_CODE = 1e-3
+_PREPARATION = {
+    "gu2019": "mu.pp.normalize(mdata, preset='gu2019')",
+    "young2017": "mu.pp.discretize(mdata, normals=...) and mu.pp.filter_bernoulli(mdata)",
+}
 
 
 def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
@@ -26,16 +32,22 @@ def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
     _data.check_writable(mdata, [rep, f"{rep}_members"], "obsm")
 
 
-def chosen_mods(
+def prepared_inputs(
     mdata: _data.Data, mods: str | Iterable[str] | None, preset: str | None
-) -> str | Iterable[str] | None:
-    """Default to the modalities that were prepared for a preset, if any were."""
-    if mods is not None or preset is None:
-        return mods
-    stored = {
-        mod: _data.load(mdata, NORMALIZE, NORMALIZE, mod=mod) for mod in normalized_mods(mdata)
-    }
-    return [mod for mod, result in stored.items() if result.params["preset"] == preset] or None
+) -> tuple[dict[str, Scaler], Inputs]:
+    """Read the training values; by default, of the modalities prepared for the preset, if any."""
+    if preset is None:
+        return training_inputs(mdata, mods)
+    if mods is None:
+        ready = normalized_mods(mdata)
+        stored = {mod: _data.load(mdata, NORMALIZE, NORMALIZE, mod=mod) for mod in ready}
+        mods = [mod for mod in ready if stored[mod].params["preset"] == preset] or None
+    try:
+        return training_inputs(mdata, mods)
+    except MissingStepError:
+        raise MissingStepError(
+            f"The cohort is not prepared for preset={preset!r}. Run {_PREPARATION[preset]} first."
+        ) from None
 
 
 def write(
@@ -92,7 +104,7 @@ def train(
     """Train on a cohort's stored normalisation, and write the result."""
     recipe, seed = make_recipe(tool, preset, **settings), resolve_seed(rng)
     check_slots(mdata, tool, key_added)
-    scalers, inputs = training_inputs(mdata, chosen_mods(mdata, mods, preset))
+    scalers, inputs = prepared_inputs(mdata, mods, preset)
     encoder, losses = train_encoder(scalers, inputs, recipe, seed=seed, device=device)
     write(
         mdata,

@@ -32,9 +32,8 @@ def sda(
 
     By default each modality's first layer is set in closed form at its principal axes. The joint
     layers above start at the best linear denoiser, and learn to restore noisy codes and assays that
-    were hidden, so every patient with at least one assay is embedded.
-    Several members are trained, and the embedding is the leading
-    principal scores of their mean reconstruction.
+    were hidden, so every patient with at least one assay is embedded. Several members are trained,
+    and the embedding is the leading principal scores of their mean reconstruction.
 
     Parameters
     ----------

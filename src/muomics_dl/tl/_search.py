@@ -14,7 +14,6 @@ from .._utils.files import PathLike
 from .._utils.presets import apply_preset
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ..models._inputs import training_inputs
 from ..models._recipes import SETTINGS, make_recipe
 from ..models._scaler_store import KEY as NORMALIZE
 from ..models._search import space
@@ -24,7 +23,7 @@ from ..models._search.jobs import describe
 from ..models._search.run import Runner, as_cell, summarize
 from ..models._search.scoring import HIGHER_IS_BETTER
 from ..models._training import visible_units
-from ._network import chosen_mods
+from ._network import prepared_inputs
 
 
 def search(
@@ -123,7 +122,7 @@ def search(
     recipes = [make_recipe(plan["model"], **fixed | x) for own in stages.values() for x in own]
     _data.modalities(mdata)
     _data.check_key(mdata, key_added)
-    scalers, inputs = training_inputs(mdata, chosen_mods(mdata, mods, fixed.get("preset")))
+    scalers, inputs = prepared_inputs(mdata, mods, fixed.get("preset"))
     for recipe in recipes:
         visible_units(recipe, scalers)
     folds = make_folds(
