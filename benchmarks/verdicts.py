@@ -48,7 +48,7 @@ def one_population(seed: int, *, gradient: bool) -> MuData:
         mod: pd.DataFrame(values).rename(index="P{}".format, columns="f{}".format)[rows]
         for (mod, values), rows in zip(assays.items(), has.T, strict=True)
     }
-    return mu.io.read_cohort({mod: table.T for mod, table in tables.items()})
+    return mu.io.read_cohort(tables, patients_in="rows")
 
 
 def judged(mdata: MuData, k: int | None = None) -> pd.Series:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .principal import principal_axes
-from .stack import Cohort, Stack, decode
+from .stack import Cohort, Stack, decode, encode
 
 _MOST_PATIENTS = 8192  # enough to place a dozen axes
 
@@ -16,8 +16,26 @@ def _views(stack: Stack, cohort: Cohort) -> Tensor:
 
     Where the towers are common to all members, so is the meaning of their reconstructed codes.
     """
-    top = stack.top(cohort)
-    return decode(stack.joint, top) if _towers_are_common(stack) else top
+    if not _towers_are_common(stack):
+        return stack.top(cohort)
+    codes = stack.tower_codes(cohort)
+    restored = _denoised(stack, codes)
+    present = codes.new_zeros(cohort.size, len(stack.towers))
+    for place, name in enumerate(stack.towers):
+        if name in cohort.assays:
+            present[cohort.assays[name].rows, place] = 1
+    if not stack.joint or present.all():
+        return restored
+    # An absent assay pulls a patient to the centre. So it is predicted from the others, scaled up
+    # for their being fewer, and the patient is read again as if complete.
+    predicted = restored / present.mean(1, keepdim=True).clamp(min=1 / len(stack.towers))
+    widths = torch.tensor([code.shape[2] for code in stack.split(codes).values()])
+    is_measured = present.bool().repeat_interleave(widths.to(codes.device), dim=1)
+    return _denoised(stack, torch.where(is_measured, codes, predicted))
+
+
+def _denoised(stack: Stack, codes: Tensor) -> Tensor:
+    return decode(stack.joint, encode(stack.joint, codes))
 
 
 def _towers_are_common(stack: Stack) -> bool:

@@ -109,7 +109,13 @@ def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, 
     present = _data.modalities(data)
     if list(present) == [_data.LONE_MODALITY]:
         features = present[_data.LONE_MODALITY].var_names
-        best = max(sorted(scalers), key=lambda mod: scalers[mod].features.isin(features).mean())
+
+        def jaccard(mod: str) -> float:
+            own = scalers[mod].features
+            shared = int(own.isin(features).sum())
+            return shared / (len(own) + len(features) - shared)
+
+        best = max(sorted(scalers), key=jaccard)
         return {best: _data.LONE_MODALITY}
     if list(scalers) == [_data.LONE_MODALITY] and len(present) == 1:
         return {_data.LONE_MODALITY: next(iter(present))}
