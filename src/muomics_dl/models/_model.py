@@ -32,9 +32,8 @@ class Model:
         From the embedding to each subtype's score.
     evidence
         How the assays bear on one another, for patients who lack some.
-    patterns, likeness
-        What each assay looked like in training, and how far a patient who is unusual in one assay
-        tends to be so in another.
+    patterns
+        What each assay looked like in training, to tell who is unlike it.
     """
 
     encoder: Encoder
@@ -43,7 +42,6 @@ class Model:
     rule: Rule
     evidence: Evidence
     patterns: dict[str, Pattern]
-    likeness: Array
 
     def __repr__(self) -> str:
         return f"Model(groups={self.groups}, encoder={self.encoder!r})"
@@ -63,7 +61,7 @@ class Model:
         for prefix, part in parts.items():
             arrays |= {f"{prefix}.{name}": values for name, values in vars(part).items()}
         metadata |= {"groups": self.groups, "colors": [self.colors[name] for name in self.groups]}
-        return metadata, arrays | {"likeness": self.likeness}
+        return metadata, arrays
 
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
@@ -80,5 +78,4 @@ class Model:
             Rule(**under("rule.", arrays)),
             Evidence(**under("evidence.", arrays)),
             patterns,
-            arrays["likeness"],
         )

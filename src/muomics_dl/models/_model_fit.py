@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from .._stats.prediction import novelty
 from .._stats.prediction.evidence import fit_evidence
+from .._stats.prediction.novelty import MOST_PATIENTS, Pattern, fit_pattern
 from .._stats.prediction.rule import fit_rule
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 from ._encoder import Encoder
-from ._inputs import Inputs
+from ._inputs import Assay, Inputs
 from ._model import Model
-from ._views import feature_noise, measure
+from ._views import feature_noise, fill_of, measure
 
 _MOST_PATIENTS = 4000
 _LEAST_OF_A_GROUP = 20
@@ -35,19 +35,21 @@ def fit_model(
             f"No patient has both a label in obs[{labels.name!r}] and one of the encoder's assays."
         )
     rng = stream(seed, "classifier")
-    used = _sample(labels.cat.codes.to_numpy(), rng)
+    used = balanced_sample(labels.cat.codes.to_numpy(), rng)
     labelled, numbers = inputs.restrict(used), labels.cat.codes.to_numpy(np.intp)[used]
     codes = encoder.embed(labelled)
     rule = fit_rule(codes, numbers, len(groups), rng)
     measured = measure(encoder, labelled, codes, rule.basis)
     blank, noise = feature_noise(encoder, labelled, measured.views, rule.basis, rng)
     evidence = fit_evidence(measured, numbers, len(groups), blank, noise)
-    patterns, likeness = _fit_patterns(inputs, rng)
+    patterns = {
+        mod: _pattern(assay, fill_of(encoder, mod), rng) for mod, assay in inputs.assays.items()
+    }
     colors = {group: colors[group] for group in groups}
-    return Model(encoder, groups, colors, rule, evidence, patterns, likeness)
+    return Model(encoder, groups, colors, rule, evidence, patterns)
 
 
-def _sample(numbers: Array, rng: np.random.Generator) -> Array:
+def balanced_sample(numbers: Array, rng: np.random.Generator) -> Array:
     """Mark the labelled patients; of very many, a sample that leaves out no group."""
     order = rng.permutation(np.flatnonzero(numbers >= 0))
     place_in_group = pd.Series(numbers[order]).groupby(numbers[order]).cumcount().to_numpy()
@@ -56,17 +58,6 @@ def _sample(numbers: Array, rng: np.random.Generator) -> Array:
     return used
 
 
-def _fit_patterns(
-    inputs: Inputs, rng: np.random.Generator
-) -> tuple[dict[str, novelty.Pattern], Array]:
-    turn = rng.permutation(len(inputs.patients))
-    strangeness = np.zeros((len(turn), len(inputs.assays), 2))
-    has = np.zeros(strangeness.shape[:2], bool)
-    patterns = {}
-    for place, (mod, assay) in enumerate(inputs.assays.items()):
-        picked = np.argsort(turn[assay.rows])[: novelty.MOST_PATIENTS]
-        patterns[mod], strangeness[assay.rows[picked], place] = novelty.fit_pattern(
-            assay.values[picked], assay.coverage[picked], rng
-        )
-        has[assay.rows[picked], place] = True
-    return patterns, novelty.fit_likeness(strangeness, has)
+def _pattern(assay: Assay, fill: Array, rng: np.random.Generator) -> Pattern:
+    picked = rng.permutation(len(assay.rows))[:MOST_PATIENTS]
+    return fit_pattern(assay.values[picked] - fill, assay.coverage[picked], rng)

@@ -1,7 +1,5 @@
 """What an encoder makes of patients, as a whole and one assay at a time."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
@@ -13,10 +11,20 @@ from ._inputs import Assay, Inputs
 _MOST_HALVED = 128
 
 
-def only(inputs: Inputs, mods: Collection[str]) -> Inputs:
-    """Keep some assays, and the patients who have one of them."""
-    kept = Inputs(inputs.patients, {mod: inputs.assays[mod] for mod in mods})
-    return kept.restrict(kept.present.any(axis=1))
+def fill_of(encoder: Encoder, mod: str) -> Array:
+    """Return the normalised value that stands for each feature where it is missing."""
+    return encoder.scalers[mod].fitted["fill"].to_numpy(np.float32)
+
+
+def only(inputs: Inputs, kept: Array) -> Inputs:
+    """Keep the assays marked in a (patients, assays) mask, and the patients who then have one."""
+    assays = {}
+    for place, (mod, assay) in enumerate(inputs.assays.items()):
+        own = np.broadcast_to(kept, (len(inputs.patients), len(inputs.assays)))[assay.rows, place]
+        parts = assay.rows, assay.values, assay.coverage
+        assays[mod] = assay if own.all() else Assay(*(part[own] for part in parts))
+    left = Inputs(inputs.patients, assays)
+    return left.restrict(left.present.any(axis=1))
 
 
 def coverage_of(inputs: Inputs) -> Array:
@@ -50,7 +58,7 @@ def feature_noise(
     """Return each assay's view with no feature, and its error covariance with a random half."""
     blanks, noises = [], []
     for place, (mod, assay) in enumerate(inputs.assays.items()):
-        fill = encoder.scalers[mod].fitted["fill"].to_numpy(np.float32)
+        fill = fill_of(encoder, mod)
         picked = rng.permutation(len(assay.rows))[:_MOST_HALVED]
         kept = rng.integers(2, size=(len(picked), len(fill)), dtype=bool)
         halved = np.vstack([fill, np.where(kept, assay.values[picked], fill)])

@@ -16,7 +16,10 @@ from .rule import SMALLEST_MEAN, Rule, log_softmax
 _EM_STEPS = 12
 _PRIOR_PATIENTS = 3.0
 _COMMON_PATIENTS, _COMMON_SHARE = 5, 0.01
-_DRIFT = 30.0
+_COVERAGE_STEPS = 100  # patients of like coverage share their matrices
+_DRIFT = 1.5  # times the groups' own covariance, over the root of the number of patients
+_SHRINKAGE = 0.2
+_DISCORD = 5.0  # in sd, and in multiples of the expected squared distance
 
 
 class Measured(NamedTuple):
@@ -29,6 +32,14 @@ class Measured(NamedTuple):
     positions: Array
     views: Array
     coverage: Array
+
+
+class Weighed(NamedTuple):
+    """The groups' probabilities, the expected positions, and whose assays fit no group together."""
+
+    probabilities: Array
+    positions: Array
+    discordant: Array
 
 
 @dataclass(frozen=True)
@@ -45,8 +56,9 @@ class Evidence:
         Each view's error covariance when half of its features are missing.
     drift
         The error covariance of a new patient's position, however fully measured.
-    availability, usual_coverage
-        The share of patients who had each assay, and the coverage that nearly all of them reached.
+    size, counts, usual_coverage
+        How many patients there were, how many had each assay, and the coverage that nearly all of
+        those reached.
     common
         The combinations of assays that were common. They were labelled from the embedding as it
         is, so new patients with one of them are too.
@@ -58,53 +70,75 @@ class Evidence:
     blank: Array
     noise: Array
     drift: Array
-    availability: Array
+    size: Array
+    counts: Array
     usual_coverage: Array
     common: Array
 
-    def weigh(self, rule: Rule, measured: Measured) -> tuple[Array, Array]:
-        """Return the groups' probabilities, and how far each patient's assays disagree.
-
-        The latter is a squared Mahalanobis distance for each degree of freedom.
-        """
-        k = len(self.shares)
-        probabilities = np.empty((len(measured.positions), k))
-        discord = np.empty(len(probabilities))
+    def weigh(self, rule: Rule, measured: Measured) -> Weighed:
+        """Weigh what is measured of each patient; each needs at least one assay."""
+        k, count = len(self.shares), len(measured.positions)
+        result = Weighed(np.empty((count, k)), measured.positions.copy(), np.empty(count, bool))
         relative = np.minimum(1, measured.coverage / self.usual_coverage)
-        for coverage, alike in _alike(np.ceil(relative * 50) / 50):
+        for coverage, alike in _alike(np.ceil(relative * _COVERAGE_STEPS) / _COVERAGE_STEPS):
             for run in block_slices(len(alike), k * max(k, len(self.covariance))):
                 rows = alike[run]
-                probabilities[rows], discord[rows] = self._weigh_alike(
+                own = self._weigh_alike(
                     rule, measured.positions[rows], measured.views[rows], coverage
                 )
-        return probabilities, discord
+                for whole, part in zip(result, own, strict=True):
+                    whole[rows] = part
+        return result
 
-    def _weigh_alike(
-        self, rule: Rule, positions: Array, views: Array, coverage: Array
-    ) -> tuple[Array, Array]:
+    def _weigh_alike(self, rule: Rule, positions: Array, views: Array, coverage: Array) -> Weighed:
         has, width = coverage > 0, positions.shape[1]
         seen, share = np.repeat(has, width), coverage[has, None]
         # Missing features pull a view towards the blank one; undoing that magnifies its noise.
         restored = ((views[:, has] - (1 - share) * self.blank[has]) / share).reshape(len(views), -1)
         noise = _block_diagonal(self.noise[has] * (1 / share - 1)[:, :, None])
-        precision = np.linalg.inv(self.covariance[np.ix_(seen, seen)] + noise)
+        spread = self.covariance[np.ix_(seen, seen)] + noise
         gaps = restored[:, None] - self.means[:, seen]
-        distances = (gaps @ precision * gaps).sum(axis=2)
+        distances = self._distances(gaps, spread + _block_diagonal(self.noise[has]), seen)
         weights = np.exp(log_softmax(np.log(self.shares) - distances / 2))
 
-        gain = precision @ self.covariance[seen]
-        expected = self.means + gaps @ gain
-        counted = np.kron(np.where(has, 1, self.availability)[:, None], np.eye(width))
-        error = counted.T @ (self.covariance - self.covariance[:, seen] @ gain) @ counted
-        if (self.common == has).all(axis=1).any():
-            counted = counted * seen[:, None]
-        completed = (positions - views.sum(axis=1))[:, None] + expected @ counted
+        completed, error = self._regress(gaps, seen, noise)
+        if has.all() or (self.common == has).all(axis=1).any():
+            # Keep the encoder's own position, and correct it for the missing features alone.
+            as_read = views[:, has].reshape(len(views), 1, -1) - self.means[:, seen]
+            completed += positions[:, None] - self._regress(as_read, seen, 0)[0]
+        # What even all the views leave open is no fault of this patient's.
+        everything = np.flatnonzero(np.repeat(self.counts > 0, width))
+        error -= self._regress(np.zeros(len(everything)), everything, 0)[1]
         by_group = rule.probabilities(completed, error + self.drift)
-        return np.einsum("ig,igk->ik", weights, by_group), self._discord(gaps, precision, weights)
+        return Weighed(
+            np.einsum("ig,igk->ik", weights, by_group),
+            np.einsum("ig,igd->id", weights, completed),
+            _is_discordant(distances.min(axis=1), len(spread), self.counts[has].min()),
+        )
 
-    @staticmethod
-    def _discord(gaps: Array, precision: Array, weights: Array) -> Array:
-        return (gaps @ precision * gaps).sum(axis=2).min(axis=1) / len(precision)
+    def _regress(self, gaps: Array, seen: Array, noise: Array | float) -> tuple[Array, Array]:
+        """Predict the position in each group from the views' gaps to it; and the error."""
+        own = slice(-len(self.drift), None)
+        cross = self.covariance[seen, own]
+        gain = np.linalg.solve(self.covariance[np.ix_(seen, seen)] + noise, cross)
+        return self.means[:, own] + gaps @ gain, self.covariance[own, own] - cross.T @ gain
+
+    def _distances(self, gaps: Array, spread: Array, seen: Array) -> Array:
+        """Return squared Mahalanobis distances to the groups, (patients, groups).
+
+        With many more features than patients, a new patient lies less far out than those who set
+        the axes. So the spread is widened along the lines from the centre to the groups.
+        """
+        means = self.means[:, seen]
+        precision = np.linalg.inv(spread + _SHRINKAGE**2 * (means.T * self.shares) @ means)
+        return (gaps @ precision * gaps).sum(axis=2)
+
+
+def _is_discordant(distance: Array, freedom: int, n_patients: int) -> Array:
+    """Say who is far from every group, allowing for a covariance from few patients."""
+    ratio = distance / freedom * max(0, 1 - (freedom + 2) / n_patients)
+    variance = 2 / (9 * freedom)  # of the ratio's cube root (Wilson and Hilferty 1931)
+    return ratio > max(_DISCORD, (1 - variance + _DISCORD * variance**0.5) ** 3)
 
 
 def _alike(rows: Array) -> Iterator[tuple[Array, Array]]:
@@ -128,10 +162,19 @@ def fit_evidence(measured: Measured, labels: Array, k: int, blank: Array, noise:
     common = patterns[counts >= max(_COMMON_PATIENTS, _COMMON_SHARE * len(labels))]
     usual = [np.quantile(own[own > 0], 0.02) if own.any() else 1.0 for own in measured.coverage.T]
     within = measured.positions - members @ _group_means(measured.positions, members)
-    drift = _DRIFT * within.T @ within / len(labels) ** 2
-    shares, availability = members.mean(axis=0), has.mean(axis=0)
+    drift = _DRIFT * within.T @ within / len(labels) ** 1.5
+    shares, size = members.mean(axis=0), np.array([len(labels)])
     return Evidence(
-        shares, means, covariance, blank, noise, drift, availability, np.array(usual), common
+        shares,
+        means,
+        covariance,
+        blank,
+        noise,
+        drift,
+        size,
+        has.sum(axis=0),
+        np.array(usual),
+        common,
     )
 
 

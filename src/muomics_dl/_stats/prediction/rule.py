@@ -8,7 +8,7 @@ from ..._utils.arrays import Array
 
 SMALLEST_MEAN = 3  # the mean of fewer patients would be those patients' data
 
-_RETURNED = 0.985  # the share of its training labels that a rule should give back
+_RETURNED = 0.99  # the share of its training labels that a rule should give back
 _PENALTIES = (30.0, 3.0, 0.3, 0.03, 0.003)
 _N_FOLDS = 5
 
@@ -29,13 +29,17 @@ class Rule:
     weights: Array
     bias: Array
 
+    def scores(self, positions: Array) -> Array:
+        """Return (..., groups) log odds, up to a constant."""
+        return positions @ self.weights + self.bias
+
     def probabilities(self, positions: Array, covariance: Array) -> Array:
         """Return (..., groups) probabilities of positions that are known up to a Gaussian error.
 
         Each gap to the best score is damped by its own error (MacKay 1992), so the error
         changes how sure the rule is, and never which group comes first.
         """
-        scores = positions @ self.weights + self.bias
+        scores = self.scores(positions)
         shared = self.weights.T @ covariance @ self.weights
         variances = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared
         damping = np.sqrt(1 + np.pi / 8 * variances.clip(min=0))[scores.argmax(axis=-1)]
