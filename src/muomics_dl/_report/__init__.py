@@ -1,0 +1,5 @@
+"""One HTML file that says what was found in a cohort."""
+
+from ._page import report
+
+__all__ = ["report"]

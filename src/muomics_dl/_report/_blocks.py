@@ -1,0 +1,77 @@
+"""What a report is made of. The template has a macro for each kind of block."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A question, its answer in a few words, and the evidence."""
+
+    question: str
+    answer: str
+    evidence: str
+    tone: Literal["yes", "caution", "no", "unknown"]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The title of part of a section."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A caveat, or why something is not shown and the call that computes it."""
+
+    text: str
+    call: str = ""
+
+
+@dataclass(frozen=True)
+class References:
+    """The papers that the methods cite."""
+
+    entries: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A short table, whose column names are its headers."""
+
+    caption: str
+    frame: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure that is yet to be drawn; `name` is the stem of its file."""
+
+    name: str
+    caption: str
+    draw: Callable[[], Axes | Figure]
+
+
+@dataclass(frozen=True)
+class Download:
+    """A whole table; `name` is the stem of its file."""
+
+    name: str
+    description: str
+    frame: pd.DataFrame
+
+
+Block: TypeAlias = Heading | Text | Note | References | Table | Plot | Download

@@ -1,0 +1,252 @@
+"""The methods, written from the stored settings."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from .. import __version__, _data
+from ..models._scaler_store import KEY as NORMALIZE
+from ..models._scaler_store import normalized_mods
+from ._blocks import Block, References, Text
+from ._references import REFERENCES
+from ._study import AbsentError, Study
+from ._words import counted, listed
+
+_PACKAGES = ("anndata", "mudata", "numpy", "pandas", "scipy", "torch", "lifelines", "matplotlib")
+_PAPERS = {"gu2019": "Gu and Zhao 2019", "young2017": "Young et al. 2017"}
+_LIBRARY_SIZES = {
+    "tmm": "counts per million with TMM factors (Robinson and Oshlack 2010)",
+    "upper_quartile": "counts per million with upper-quartile factors",
+    "total": "counts per million",
+}
+_SCALES = {"zscore": "robust z-scores", "minmax": "min-max scaling"}
+_NETWORKS = {
+    "sda": "a stacked denoising autoencoder (Vincent et al. 2010)",
+    "dbn": "a deep belief network (Hinton and Salakhutdinov 2006)",
+    "fine_tune": "a network that was fine-tuned on this cohort",
+}
+_CLUSTERERS = {"kmeans": "k-means", "ward": "Ward's linkage", "average": "average linkage"}
+_TESTS = {
+    "ql": "a quasi-likelihood negative-binomial test (Lund et al. 2012)",
+    "lrt": "a negative-binomial likelihood-ratio test (McCarthy et al. 2012)",
+    "exact": "an exact negative-binomial test (Robinson and Smyth 2008)",
+    "moderated": "a moderated t-test (Smyth 2004)",
+    "welch": "Welch's t-test",
+    "wilcoxon": "Wilcoxon's rank-sum test",
+    "fisher": "Fisher's exact test",
+}
+
+
+def methods(study: Study) -> Iterator[Block]:
+    """Describe what was done, in paragraphs that can go into a paper."""
+    paragraphs = []
+    for steps in (
+        (_cohort, _normalization, _embedding, _clustering, _prediction),
+        (_survival, _clinical, _confounders, _markers, _pathways, _validation),
+    ):
+        sentences: list[str] = []
+        for step in steps:
+            with suppress(AbsentError):
+                sentences += step(study)
+        paragraphs.append(" ".join(sentences))
+    yield from map(Text, filter(None, paragraphs))
+    packages = listed(f"{name} {version(name)}" for name in _PACKAGES)
+    yield Text(
+        f"This report was written by muomics_dl {__version__} under Python "
+        f"{platform.python_version()}, with {packages}."
+    )
+    cited = " ".join(paragraphs)
+    yield References([entry for name, entry in REFERENCES.items() if name in cited])
+
+
+def _sharing(descriptions: dict[str, str]) -> dict[str, str]:
+    """Map each description to the modalities that it is true of."""
+    return {
+        text: listed(mod for mod, own in descriptions.items() if own == text)
+        for text in descriptions.values()
+    }
+
+
+def _cohort(study: Study) -> Iterator[str]:
+    patients = counted(len(_data.patients(study.data)), "patient")
+    assays = listed(_data.modalities(study.data))
+    yield f"The cohort has {patients}, with {assays} held as MuData (Bredikhin et al. 2022)."
+
+
+def _normalization(study: Study) -> Iterator[str]:
+    results = {
+        mod: _data.load(study.data, NORMALIZE, NORMALIZE, mod=mod)
+        for mod in normalized_mods(study.data)
+    }
+    if results and not study.prediction:
+        steps = _sharing({mod: _normalization_steps(own.params) for mod, own in results.items()})
+        yield f"Normalisation: {'; '.join(f'for {mods}, {text}' for text, mods in steps.items())}."
+        kept = (f"{own.values['n_selected']:,} of {mod}" for mod, own in results.items())
+        yield f"The features kept were {listed(kept)}."
+
+
+def _normalization_steps(params: dict[str, Any]) -> str:
+    steps = [
+        params["preset"] == "young2017" and "calls of aberrant or not (Young et al. 2017)",
+        _LIBRARY_SIZES.get(params["library"]),
+        params["log"] and "log2",
+        params["quantile"] and "quantile normalisation",
+        params["batch"] and f"centring within each {params['batch']}",
+        _SCALES.get(params["scale"]),
+    ]
+    return listed([step for step in steps if step] or ["none"])
+
+
+def _embedding(study: Study) -> Iterator[str]:
+    for rep in study.clustering.params["use_rep"]:
+        if rep not in _data.embeddings(study.data):
+            what = "the normalised features" if rep == "X" else f"the embedding {rep}"
+            yield f"Clustering used {what}."
+            continue
+        training = _data.load_training(study.data, rep)
+        params = training.params
+        settings = [
+            params["preset"] and f"the recipe of {_PAPERS[params['preset']]}",
+            params["n_axes"] and f"up to {params['n_axes']} principal axes an assay",
+            _layers("tower", params["tower_layers"]),
+            _layers("joint", params["joint_layers"]),
+            ("at most " if params["patience"] else "") + counted(params["epochs"], "epoch"),
+            params["tune_epochs"] and f"{params['tune_epochs']} more of fine-tuning",
+            params["n_members"] > 1 and f"{params['n_members']} networks pooled",
+            f"seed {params['seed']}",
+        ]
+        width = counted(_data.read_embedding(study.data, rep).shape[1], "dimension")
+        yield (
+            f"Patients were embedded in {width} from {listed(params['mods'])} by "
+            f"{_NETWORKS[training.tool]}, with {listed(filter(None, settings))}."
+        )
+
+
+def _layers(which: str, sizes: list[int] | dict[str, list[int]]) -> str:
+    if isinstance(sizes, dict):
+        return listed(f"{_layers(which, own)} for {mod}" for mod, own in sizes.items())
+    return f"{which} layers of {'-'.join(map(str, sizes))} units" if sizes else ""
+
+
+def _clustering(study: Study) -> Iterator[str]:
+    params, k = study.clustering.params, study.clustering.values["k"]
+    if params["restrict_to"]:
+        column, groups = params["restrict_to"]
+        groups = listed(groups) if isinstance(groups, list) else groups
+        yield f"Only patients whose {column} is {groups} were clustered."
+    if study.clustering.tool == "kmeans":
+        yield (
+            f"They were cut into {k} groups by k-means (the best of {params['n_starts']} starts; "
+            f"seed {params['seed']})."
+        )
+        return
+    yield (
+        f"Consensus clustering (Monti et al. 2003) ran {_CLUSTERERS[params['method']]} with "
+        f"{params['distance'].replace('euclidean', 'Euclidean')} distance on "
+        f"{params['n_resamples']} resamples of {params['fraction']:.0%} of the patients, for k = "
+        f"{listed(params['k_range'])} (seed {params['seed']})."
+    )
+    yield (
+        "The clusters were compared with those of one population of the same covariance, and each "
+        "pair was tested for a valley in the density between them."
+    )
+    if params["k"] is not None:
+        yield f"The analyst set k = {k}."
+    elif params["criterion"] == "pac":
+        yield f"The lowest share of ambiguous pairs (Şenbabaoğlu et al. 2014) chose k = {k}."
+    else:
+        yield f"That evidence chose k = {k}; no outcome was consulted."
+
+
+def _prediction(study: Study) -> Iterator[str]:
+    if study.prediction:
+        params = study.prediction[1].params
+        source = "this cohort" if params["refit_scaling"] else "the training cohort"
+        yield (
+            "Patients were labelled by a saved model, with features matched by name and scaled "
+            f"with the values of {source}. An assay was used where a patient had "
+            f"{params['min_coverage']:.0%} of its features."
+        )
+        if params["abstain"]:
+            yield "Patients who were unlike the training cohort got no label."
+
+
+def _survival(study: Study) -> Iterator[str]:
+    for result in study.results("survival").values():
+        params = result.params
+        yield (
+            f"Survival ({params['time']}, {params['event']}) was estimated by the product-limit "
+            "method (Kaplan and Meier 1958) and compared by the log-rank test, with "
+            f"{params['n_permutations']:,} permutations beside the asymptotic p-value."
+        )
+        if "adjusted" in result.table("cox")["model"].tolist():
+            yield (
+                f"What the groups add to {listed(params['covariates'])} was measured by a "
+                "likelihood-ratio test between proportional-hazards models (Cox 1972) of the same "
+                "patients, and by cross-validated concordance."
+            )
+
+
+def _clinical(study: Study) -> Iterator[str]:
+    features = counted(len(study.result("clinical")[1].params["columns"]), "clinical feature")
+    yield (
+        f"The groups were compared on {features} by the Kruskal-Wallis test for numbers and "
+        "ordered levels, and otherwise by the chi-square test or, where counts were small, an "
+        "exact or a permutation test, with false discovery rates (Benjamini and Hochberg 1995)."
+    )
+
+
+def _confounders(study: Study) -> Iterator[str]:
+    tested = study.result("confounders")[1].table("tests").query("strength != 'untested'")
+    if len(tested):
+        yield f"They were checked against {listed(tested['description'])}."
+
+
+def _markers(study: Study) -> Iterator[str]:
+    found = study.by_modality("differential")
+    tests = _sharing({mod: _marker_test(result.params) for mod, (_, result) in found.items()})
+    described = "; ".join(f"for {mods}, {text}" for text, mods in tests.items())
+    yield f"Markers were sought with FDR control (Benjamini and Hochberg 1995): {described}."
+
+
+def _marker_test(params: dict[str, Any]) -> str:
+    baseline = "the rest" if params["reference"] is None else f"group {params['reference']}"
+    parts = [
+        f"{_TESTS[params['method']]} of each group against {baseline}",
+        params["guard"] and params["method"] != "wilcoxon" and "guarded against outliers",
+        params["covariates"] and f"adjusted for {listed(params['covariates'])}",
+        f"at an FDR of {params['max_fdr']:g}",
+        params["min_fold_change"] > 1 and f"and any fold change over {params['min_fold_change']:g}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _pathways(study: Study) -> Iterator[str]:
+    limits = {
+        mod: f"at least {params['min_size']}"
+        + (f" and at most {params['max_size']}" if params["max_size"] else "")
+        for mod, (_, result) in study.by_modality("enrich").items()
+        if (params := result.params)
+    }
+    for sizes, mods in _sharing(limits).items():
+        yield (
+            f"For {mods}, gene sets of {sizes} tested genes were tested for over-representation "
+            "by the hypergeometric test, against the genes that were tested."
+        )
+
+
+def _validation(study: Study) -> Iterator[str]:
+    if study.validation:
+        result = study.validation[1]
+        if result.table("groups")["igp"].count():
+            yield (
+                "Whether the model's clusters recur was tested by the in-group proportion (Kapp "
+                f"and Tibshirani 2007), against {result.params['n_permutations']:,} null cohorts."
+            )
+        if "markers" in result.tables:
+            yield (
+                f"Up to {result.params['n_markers']} markers of each subtype and assay were "
+                "followed from the training cohort."
+            )

@@ -1,0 +1,152 @@
+"""Finding the stored results that belong to one column of labels."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+from matplotlib.colors import to_hex
+
+from .. import _data, get
+from .._data import Data, Result
+from .._utils.errors import NothingToCompareError, StaleResultError
+from ._blocks import Note
+
+_CLUSTERINGS = ("consensus", "kmeans")
+_ARGUMENTS = {
+    "survival": "mdata, covariates=['age', 'stage']",
+    "differential": "mdata, {mod!r}",
+    "enrich": "mdata, {mod!r}, gene_sets=mu.datasets.reactome()",
+}
+
+
+class AbsentError(Exception):
+    """There is no result to show; the note says why."""
+
+    def __init__(self, text: str, call: str = "") -> None:
+        super().__init__(text)
+        self.note = Note(text, call)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A cohort, its column of labels, and why any tool that was tried gave no result."""
+
+    data: Data
+    groupby: str
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Each patient's group."""
+        if self.groupby == "subtype" and not _data.has_column(self.data, self.groupby):
+            raise AbsentError("Subtypes have not been sought yet.", "mu.tl.subtype(mdata)")
+        return _data.groups(self.data, self.groupby)
+
+    @cached_property
+    def colors(self) -> dict[str, str]:
+        """Each group's colour, as the figures have it."""
+        colors = _data.group_colors(self.data, self.groupby)
+        return {group: to_hex(color) for group, color in colors.items()}
+
+    @cached_property
+    def clustering(self) -> Result:
+        """The record of the clustering that wrote the labels."""
+        n_groups = self.labels.nunique()
+        if self.groupby not in _data.stored_keys(self.data, *_CLUSTERINGS):
+            taken = self.groupby == "subtype"
+            raise AbsentError(
+                f"These {n_groups} groups were not found by clustering this cohort.",
+                "mu.tl.subtype(mdata, key_added='found')" if taken else "mu.tl.subtype(mdata)",
+            )
+        try:
+            return _data.load(self.data, self.groupby, *_CLUSTERINGS)
+        except StaleResultError as error:
+            raise AbsentError(str(error)) from None
+
+    @cached_property
+    def consensus(self) -> Result:
+        """The record of the clustering, if it was by consensus."""
+        if self.clustering.tool != "consensus":
+            raise AbsentError(
+                "One run of k-means cut the cohort, which tests neither whether there are subtypes "
+                "nor how stable they are.",
+                f"mu.tl.consensus(mdata, k={self.clustering.values['k']})",
+            )
+        return self.clustering
+
+    @cached_property
+    def prediction(self) -> tuple[str, Result] | None:
+        """The key and record of the prediction that wrote the labels, if one did."""
+        for key in _data.stored_keys(self.data, "predict"):
+            with suppress(StaleResultError):
+                result = _data.load(self.data, key, "predict")
+                if result.values["column"] == self.groupby:
+                    return key, result
+        return None
+
+    @cached_property
+    def validation(self) -> tuple[str, Result] | None:
+        """The key and record of a model's validation on this cohort, if there is one."""
+        with suppress(AbsentError):
+            return self.result("validate")
+        return None
+
+    @cached_property
+    def patients(self) -> pd.DataFrame:
+        """A row a patient: the ``subtype``, and what is known of how sure it is."""
+        if self.prediction:
+            return get.predict(self.data, key=self.prediction[0])
+        with suppress(AbsentError):
+            if self.clustering:
+                return get.subtype(self.data, key=self.groupby)
+        return self.labels.to_frame("subtype").rename_axis("patient")
+
+    def results(self, tool: str, mod: str | None = None) -> dict[str, Result]:
+        """Return a tool's current results for these labels by key, the default key first."""
+        found, stale = {}, ""
+        for key in sorted(_data.stored_keys(self.data, tool, mod=mod), key=tool.__ne__):
+            try:
+                result = _data.load(self.data, key, tool, mod=mod)
+            except StaleResultError as error:
+                stale = str(error)
+            else:
+                if result.params.get("groupby", self.groupby) == self.groupby:
+                    found[key] = result
+        if not found:
+            raise self.absent(tool, stale)
+        return found
+
+    def result(self, tool: str, mod: str | None = None) -> tuple[str, Result]:
+        """Return the first of `results`, with its key."""
+        return next(iter(self.results(tool, mod).items()))
+
+    def by_modality(self, tool: str) -> dict[str, tuple[str, Result]]:
+        """Return `result` for each modality that has one."""
+        found, reason = {}, self.absent(tool)
+        for mod in _data.modalities(self.data):
+            if _data.stored_keys(self.data, tool, mod=mod):
+                try:
+                    found[mod] = self.result(tool, mod)
+                except AbsentError as error:
+                    reason = error
+        if not found:
+            raise reason
+        return found
+
+    def absent(self, tool: str, stale: str = "") -> AbsentError:
+        """Explain why a tool that compares the groups has no result."""
+        try:
+            _data.compared_groups(self.data, str(self.labels.name))
+        except AbsentError as error:
+            return error
+        except NothingToCompareError:
+            return AbsentError("There are not two groups, so there is nothing to compare.")
+        if reason := self.skipped.get(tool, stale):
+            return AbsentError(reason)
+        mods = _data.modalities(self.data)
+        arguments = _ARGUMENTS.get(tool, "mdata").format(mod="rna" if "rna" in mods else min(mods))
+        if self.groupby != "subtype" and tool != "enrich":
+            arguments += f", groupby={self.groupby!r}"
+        return AbsentError("This has not been computed.", f"mu.tl.{tool}({arguments})")

@@ -1,0 +1,57 @@
+"""Numbers and lists in sentences and in tables."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from .._utils.text import format_p
+
+_DAYS_A_YEAR = 365.25
+
+
+def listed(items: Iterable[object]) -> str:
+    """Join items as a sentence does: ``a, b and c``."""
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(number: int, noun: str) -> str:
+    """Write ``1 patient`` or ``1,097 patients``."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Write a share, never rounding it to all or to none."""
+    if np.isnan(share):
+        return ""
+    return f"{share if share in (0, 1) else np.clip(share, 0.01, 0.99):.0%}"
+
+
+def p_value(value: float) -> str:
+    """Write a p-value for a table."""
+    return "" if np.isnan(value) else format_p(value).removeprefix("= ")
+
+
+def cell(value: object) -> str:
+    """Write any value for a table; numbers get three significant digits."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Integral | Real):
+        is_whole = isinstance(value, Integral) or 100 <= abs(float(value)) < 1e9
+        return f"{float(value):,.0f}" if is_whole else f"{float(value):.3g}"
+    return str(value)
+
+
+def intervals(table: pd.DataFrame, middle: str, lower: str, upper: str, absent: str) -> list[str]:
+    """Write each row's estimate with its interval; `absent` stands for what has no value."""
+    written = table[[middle, lower, upper]].map(lambda value: cell(value) or absent).to_numpy()
+    return [mid if mid == absent else f"{mid} ({low} to {high})" for mid, low, high in written]
+
+
+def time_unit(time: str) -> tuple[str, float]:
+    """Return the unit in which a column of times is shown, and how many of its own make one."""
+    return ("years", _DAYS_A_YEAR) if "days" in time.lower() else (time, 1.0)

@@ -1,0 +1,5 @@
+"""The ``muomics-dl`` command."""
+
+from ._main import main
+
+__all__ = ["main"]
