@@ -1,0 +1,46 @@
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import muomics_dl as mu
+
+PUBLIC = {
+    f"{package}.{name}": getattr(getattr(mu, package), name)
+    for package in ("pp", "tl", "get", "pl", "io", "datasets")
+    for name in getattr(mu, package).__all__
+} | {"report": mu.report}
+BANNED = {"copy", "show", "save", "inplace", "random_state", "seed"}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_signatures_follow_one_pattern(name):
+    parameters = inspect.signature(PUBLIC[name]).parameters
+    positional = [p.name for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    assert len(positional) <= 2
+    assert not BANNED & set(parameters)
+    if name.startswith(("pp.", "tl.", "get.", "pl.")):
+        assert positional[0] == "mdata"
+        assert set(positional[1:]) <= {"mod", "model", "encoder"}
+    if name.startswith("tl.") and name != "tl.classifier":
+        assert "key_added" in parameters
+    for shared, default in (("groupby", "subtype"), ("rng", 0), ("ax", None)):
+        assert shared not in parameters or parameters[shared].default == default
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_argument_is_documented(name):
+    lines = inspect.getdoc(PUBLIC[name]).splitlines()
+    documented = {word.strip(" *") for line in lines for word in line.split(",") if line[:1] != " "}
+    assert set(inspect.signature(PUBLIC[name]).parameters) <= documented
+    assert "Examples" in lines
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, muomics_dl, muomics_dl.cli; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    heavy = {"torch", "scanpy", "lifelines", "matplotlib", "pandas", "numpy"}
+    assert not heavy & set(loaded.stdout.split())
