@@ -44,3 +44,8 @@ def test_importing_loads_nothing_heavy():
     )
     heavy = {"torch", "scanpy", "lifelines", "matplotlib", "pandas", "numpy"}
     assert not heavy & set(loaded.stdout.split())
+
+
+def test_the_root_logger_is_left_to_the_user():
+    code = "import logging, muomics_dl; muomics_dl.datasets.acc(); assert not logging.root.handlers"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -28,7 +28,11 @@ def mudata_options() -> Iterator[None]:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "var_names are not unique|Cannot join columns")
         if hasattr(mudata, "set_options"):
-            stack.enter_context(mudata.set_options(pull_on_update=False))
+            # set_options itself logs to the root logger, which spoils the user's logging set-up.
+            from mudata._core.config import OPTIONS
+
+            stack.callback(OPTIONS.update, pull_on_update=OPTIONS["pull_on_update"])
+            OPTIONS["pull_on_update"] = False
         yield
 
 
