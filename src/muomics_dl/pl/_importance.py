@@ -59,18 +59,16 @@ def importance(
         number_grid(ax, shares, "{:.0%}", top=shares.max(axis=None))
         ax.set(ylabel="Subtype", title="Share in the subtype")
         return ax
-    places = panels(groups, ax, 4.4, 1.3 + 0.22 * n_features)
+    drawn, places = panels(groups, ax, 4.4, 1.3 + 0.22 * n_features)
     for name, own in zip(groups, places, strict=True):
         _draw_features(own, rows[rows["group"] == name].head(n_features))
         own.set_title(_style.label(name))
     handles = [Patch(color=_UP, label="higher"), Patch(color=_DOWN, label="lower")]
     if len(places) == 1:
         _style.side_legend(places[0], handles, ["higher", "lower"], "In the subtype")
-        return places[0]
-    figure = places[0].figure
-    assert isinstance(figure, Figure)
-    figure.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
-    return figure
+    else:
+        drawn.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
+    return drawn
 
 
 def _draw_features(ax: Axes, rows: pd.DataFrame) -> None:

@@ -1,7 +1,7 @@
 """Where a patient would lie if fully measured, and how well that is known.
 
 A *view* is how far one assay alone moves a patient along the rule's directions. Within a group
-the assays' views are taken as jointly Gaussian, so those that are there predict the rest.
+the views and the position are taken as jointly Gaussian, so any views predict the position.
 """
 
 from collections.abc import Iterator
@@ -49,16 +49,16 @@ class Evidence:
     Attributes
     ----------
     shares, means, covariance
-        Each group's share and mean views, and the covariance of the views within groups.
+        Each group's share; and of the views and then the position, the means in each group and
+        the covariance within groups.
     blank
         The view of an assay whose features are all missing.
     noise
         Each view's error covariance when half of its features are missing.
     drift
         The error covariance of a new patient's position, however fully measured.
-    size, counts, usual_coverage
-        How many patients there were, how many had each assay, and the coverage that nearly all of
-        those reached.
+    counts, usual_coverage
+        How many patients had each assay, and the coverage that nearly all of them reached.
     common
         The combinations of assays that were common. They were labelled from the embedding as it
         is, so new patients with one of them are too.
@@ -70,7 +70,6 @@ class Evidence:
     blank: Array
     noise: Array
     drift: Array
-    size: Array
     counts: Array
     usual_coverage: Array
     common: Array
@@ -92,7 +91,7 @@ class Evidence:
 
     def _weigh_alike(self, rule: Rule, positions: Array, views: Array, coverage: Array) -> Weighed:
         has, width = coverage > 0, positions.shape[1]
-        seen, share = np.repeat(has, width), coverage[has, None]
+        seen, share = np.flatnonzero(np.repeat(has, width)), coverage[has, None]
         # Missing features pull a view towards the blank one; undoing that magnifies its noise.
         restored = ((views[:, has] - (1 - share) * self.blank[has]) / share).reshape(len(views), -1)
         noise = _block_diagonal(self.noise[has] * (1 / share - 1)[:, :, None])
@@ -157,25 +156,15 @@ def fit_evidence(measured: Measured, labels: Array, k: int, blank: Array, noise:
     """Summarise the labelled training patients."""
     has = measured.coverage > 0
     members = np.eye(k)[labels]
-    means, covariance = _moments(measured.views, has, members)
+    blocks = np.concatenate([measured.views, measured.positions[:, None]], axis=1)
+    means, covariance = _moments(blocks, np.column_stack([has, has.any(axis=1)]), members)
     patterns, counts = np.unique(has, axis=0, return_counts=True)
     common = patterns[counts >= max(_COMMON_PATIENTS, _COMMON_SHARE * len(labels))]
     usual = [np.quantile(own[own > 0], 0.02) if own.any() else 1.0 for own in measured.coverage.T]
-    within = measured.positions - members @ _group_means(measured.positions, members)
-    drift = _DRIFT * within.T @ within / len(labels) ** 1.5
-    shares, size = members.mean(axis=0), np.array([len(labels)])
-    return Evidence(
-        shares,
-        means,
-        covariance,
-        blank,
-        noise,
-        drift,
-        size,
-        has.sum(axis=0),
-        np.array(usual),
-        common,
-    )
+    width = measured.positions.shape[1]
+    drift = _DRIFT * covariance[-width:, -width:] / len(labels) ** 0.5
+    shares, had = members.mean(axis=0), has.sum(axis=0)
+    return Evidence(shares, means, covariance, blank, noise, drift, had, np.array(usual), common)
 
 
 def _group_means(values: Array, members: Array) -> Array:
@@ -187,7 +176,8 @@ def _moments(views: Array, has: Array, members: Array) -> tuple[Array, Array]:
     """Estimate the groups' means and their shared covariance by EM, since assays are missing."""
     n_patients, _, width = views.shape
     filled = views.reshape(n_patients, -1).copy()
-    variances = np.square(views).sum(axis=0) / has.sum(axis=0).clip(min=1)[:, None]
+    counts = has.sum(axis=0).clip(min=1)[:, None]
+    variances = np.square((views - views.sum(axis=0) / counts) * has[:, :, None]).sum(0) / counts
     floor = 1e-4 * variances.ravel() + 1e-9
     patterns = [(np.repeat(row, width), rows) for row, rows in _alike(has) if not row.all()]
     unknown = np.diag(variances.ravel() * np.repeat((~has).sum(axis=0), width))
