@@ -1,6 +1,7 @@
 import inspect
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +50,8 @@ def test_importing_loads_nothing_heavy():
 def test_the_root_logger_is_left_to_the_user():
     code = "import logging, muomics_dl; muomics_dl.datasets.acc(); assert not logging.root.handlers"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_manual_lists_every_public_function():
+    listed = (Path(__file__).parents[1] / "docs" / "api.md").read_text().split()
+    assert set(PUBLIC) <= set(listed)

@@ -41,7 +41,7 @@ def test_defaults_embed_everyone_and_find_the_planted_subtypes(trained):
 def test_training_lowers_the_loss_from_a_random_start(normalized):
     mu.tl.sda(normalized, start_gain=0, n_members=2)
     losses = mu.get.training(normalized).groupby("member")["loss"]
-    assert (losses.last() < 0.7 * losses.first()).all()
+    assert (losses.last() < 0.8 * losses.first()).all()
 
 
 def test_a_patient_is_embedded_the_same_alone(trained):

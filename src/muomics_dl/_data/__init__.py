@@ -28,7 +28,6 @@ from ._groups import (
     group_colors,
     group_name,
     groups,
-    natural_key,
     palette,
     write_labels,
 )
@@ -76,7 +75,6 @@ __all__ = [
     "modality_name",
     "mudata_options",
     "names_digest",
-    "natural_key",
     "own_columns",
     "palette",
     "patients",

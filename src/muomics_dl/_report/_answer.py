@@ -95,18 +95,17 @@ def _predicted(study: Study) -> tuple[str, str]:
 
 
 def _stability(study: Study) -> _Reply:
-    if not study.prediction:
-        runs = study.consensus.params["n_resamples"]
+    _, source = study.prediction or (None, study.consensus)
     confidence = study.patients["confidence"].dropna().astype(float)
     mean, sure = confidence.mean(), percent((confidence >= SURE).mean())
     level = int(np.digitize(mean, [_FAIRLY_STABLE, _STABLE]))
     tone: Literal["yes", "caution"] = "yes" if mean >= _STABLE else "caution"
-    if study.prediction:
+    if source.tool == "predict":
         evidence = f"The mean probability is {percent(mean)}; {sure} of labels reach {SURE:.0%}."
         return ("Unsure", "Fairly sure", "Sure")[level], evidence, tone
     evidence = (
-        f"Over {runs} resamples, patients kept their label {percent(mean)} of the time; "
-        f"{sure} of patients kept it at least {SURE:.0%} of the time."
+        f"When resamples were clustered afresh, patients kept their label {percent(mean)} of the "
+        f"time; {sure} of them kept it at least {SURE:.0%} of the time."
     )
     return ("Many labels are not", "Mostly", "Yes")[level], evidence, tone
 
@@ -120,9 +119,11 @@ def _survival(study: Study) -> _Reply:
     test = tests.loc["logrank_permutation"]
     if np.isnan(test["p_value"]):
         raise AbsentError(f"The log-rank test was {test['note']}.")
+    shuffles = study.result("survival")[1].params["n_permutations"]
+    floor = ", the least it can give" if test["p_value"] * (shuffles + 1) < 1.5 else ""
     evidence = (
         f"Log-rank p {format_p(tests.loc['logrank', 'p_value'])} (by permutation, "
-        f"p {format_p(test['p_value'])}), from {counted(test['n_events'], 'event')} in "
+        f"p {format_p(test['p_value'])}{floor}), from {counted(test['n_events'], 'event')} in "
         f"{counted(test['n_patients'], 'patient')}."
     )
     if test["p_value"] < SIGNIFICANT:

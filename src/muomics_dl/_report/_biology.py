@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
-from .. import pl
+from .. import _data, pl
 from .._data import Result
 from ._blocks import Block, Download, Heading, Note, Plot, Table, Text
 from ._study import Study
-from ._words import counted, listed, p_value
+from ._words import counted, decimals, listed, p_value
 
 _MARKERS_NAMED = 5
 _SETS_NAMED = 3
@@ -63,7 +63,8 @@ def _by_group(mod: str, result: Result) -> pd.DataFrame:
 def pathways(study: Study) -> Iterator[Block]:
     """Show the gene sets that are over-represented among the markers."""
     found = study.by_modality("enrich")
-    for mod, (key, result) in found.items():
+    for mod in sorted(found, key=lambda name: "rna" not in name.lower()):
+        key, result = found[mod]
         table, matching = result.table("gene_sets"), result.table("matching")
         significant = table[table["significant"]]
         yield Heading(mod)
@@ -73,6 +74,11 @@ def pathways(study: Study) -> Iterator[Block]:
             f"{significant['gene_set'].nunique():,} reached an FDR of {result.params['max_fdr']:g}."
         )
         if len(significant):
+            if _data.kind_of(study.data, mod) == "copy_number":
+                yield Note(
+                    "Neighbouring genes are gained and lost together, so a set whose genes lie "
+                    "side by side can be significant through one event."
+                )
             yield Plot(
                 f"pathways_{mod}",
                 "Gene sets that are over-represented among each group's higher or lower genes.",
@@ -93,7 +99,7 @@ def _leading_sets(significant: pd.DataFrame) -> pd.DataFrame:
             "Gene set": leading["gene_set"],
             "Direction": leading["direction"],
             "Genes": leading["n_overlap"].astype(str) + " of " + leading["n_set"].astype(str),
-            "Fold": leading["fold_enrichment"].round(1),
+            "Fold": decimals(leading["fold_enrichment"], 1),
             "FDR": leading["fdr"].map(p_value),
         }
     )

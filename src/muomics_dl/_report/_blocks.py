@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+INDENT = "\t"  # starts a table's row that belongs under the one before
+
 
 @dataclass(frozen=True)
 class Finding:

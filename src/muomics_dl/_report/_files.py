@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
 
 from ._blocks import Download, Plot
 from ._spreadsheet import to_csv
@@ -63,6 +64,7 @@ class Files:
         content = io.BytesIO()
         with plt.ioff(), plt.style.context("default"):
             figure = plot.draw().figure
+            assert isinstance(figure, Figure)
             try:
                 figure.savefig(content, format=self.figure_format, dpi=_DPI)
             finally:

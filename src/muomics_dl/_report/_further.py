@@ -21,7 +21,6 @@ _VALIDATION_TABLES = {
 }
 # Each has a plot and a getter of its own name, which are loaded only if it has run.
 _ON_THE_MODEL = {
-    "importance": "What each assay contributes to each group",
     "reconstruction": "How well the network restores each assay",
     "compare": "Methods side by side",
     "search": "The search over the network's settings",
@@ -52,6 +51,8 @@ def validation(study: Study) -> Iterator[Block]:
 
 def model(study: Study) -> Iterator[Block]:
     """Show what is known of the network behind the groups."""
+    with suppress(AbsentError):
+        yield from _importance(study)
     for tool, description in _ON_THE_MODEL.items():
         with suppress(AbsentError):
             key, _ = study.result(tool)
@@ -64,3 +65,16 @@ def model(study: Study) -> Iterator[Block]:
             description = "The training loss in each epoch"
             yield Plot("training", f"{description}.", partial(pl.training, study.data, key=trained))
             yield Download("training", description, losses)
+
+
+def _importance(study: Study) -> Iterator[Block]:
+    key, result = study.result("importance")
+    shares = result.table("modalities")
+    if set(shares["group"]) != set(study.labels.cat.categories):  # another model's, or renamed
+        return
+    if shares["modality"].nunique() > 1:
+        caption = "Each assay's share in what sets each of the model's groups apart."
+        yield Plot("importance", caption, partial(pl.importance, study.data, key=key))
+        yield Download("importance_assays", "Each assay's share in each group", shares)
+    features = result.table("features")
+    yield Download("importance_features", "Each feature's share in each group", features)

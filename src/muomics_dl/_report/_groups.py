@@ -12,7 +12,7 @@ from ..models._scaler_store import normalized_mods
 from ._answer import SURE
 from ._blocks import Block, Download, Note, Plot, Table, Text
 from ._study import AbsentError, Study
-from ._words import percent
+from ._words import decimals, percent
 
 _VERDICTS = {"distinct": "distinct subtypes", "gradient": "a gradient", "none": "one population"}
 
@@ -113,9 +113,9 @@ def choice_of_k(study: Study) -> Iterator[Block]:
     shown = {
         "k": table["k"].astype(str) + table["chosen"].map({True: " (chosen)", False: ""}),
         "Verdict": table["verdict"].map(_VERDICTS),
-        "PAC": table["pac"].round(2),
-        "Excess tightness": table["excess"].round(3),
-        "Shallowest valley (z)": table["valley_z"].round(1),
+        "PAC": decimals(table["pac"], 2),
+        "Excess tightness": decimals(table["excess"], 3),
+        "Shallowest valley (z)": decimals(table["valley_z"], 1),
         "Smallest group": table["smallest"],
     }
     yield Table("Each k that was tried.", pd.DataFrame(shown))

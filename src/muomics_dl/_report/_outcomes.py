@@ -8,7 +8,7 @@ import pandas as pd
 from .. import get, pl
 from .._data import Result
 from ._answer import SIGNIFICANT
-from ._blocks import Block, Download, Heading, Note, Plot, Table, Text
+from ._blocks import INDENT, Block, Download, Heading, Note, Plot, Table, Text
 from ._study import Study
 from ._words import intervals, listed, p_value, time_unit
 
@@ -28,12 +28,7 @@ _SURVIVAL_TABLES = {
     "covariates": "The covariates' hazard ratios",
     "concordance": "Cross-validated concordance",
 }
-_CLINICAL_TESTS = {
-    "kruskal_wallis": "Kruskal-Wallis",
-    "chi_square": "chi-square",
-    "chi_square_permutation": "permutation",
-    "fisher_exact": "Fisher's exact",
-}
+_CLINICAL_PANELS = 4
 
 
 def survival(study: Study) -> Iterator[Block]:
@@ -60,10 +55,10 @@ def _survival_by_group(result: Result) -> Table:
     unit, length = time_unit(result.params["time"])
     medians = groups[["median", "median_lower", "median_upper"]] / length
     table = pd.DataFrame({"Patients": groups["n_patients"], "Events": groups["n_events"]})
-    table[f"Median ({unit})"] = intervals(medians, *medians.columns, absent="not reached")
+    table[f"Median ({unit})"] = intervals(medians, absent="not reached")
     caption = "Survival by group, with 95% intervals."
     for model, ratios in result.table("cox").groupby("model", sort=False):
-        written = intervals(ratios, "hazard_ratio", "lower", "upper", absent="not estimable")
+        written = intervals(ratios[["hazard_ratio", "lower", "upper"]], absent="not estimable")
         column = pd.Series([*written, "reference"], [*ratios["group"], ratios["reference"].iloc[0]])
         table[f"Hazard ratio, {model}"] = column
         if model == "adjusted":
@@ -103,20 +98,30 @@ def clinical(study: Study) -> Iterator[Block]:
     differing = tests.loc[tests["fdr"] < SIGNIFICANT, "feature"]
     which = listed(differing) if len(differing) else "none of these features"
     yield Text(f"At a false discovery rate (FDR) of {SIGNIFICANT}, the groups differ in {which}.")
+    leading = list(tests["feature"].head(_CLINICAL_PANELS))
     yield Plot(
         "clinical",
-        "The first clinical features, by group.",
-        partial(pl.clinical, study.data, key=key),
+        f"The groups by {listed(leading)}.",
+        partial(pl.clinical, study.data, key=key, features=leading),
     )
     table = get.clinical(study.data, key=key, table="table1")
-    shown = table.assign(
-        feature=table["feature"].mask(table["feature"].duplicated(), ""),
-        test=table["test"].replace(_CLINICAL_TESTS),
-    )
-    headers = {"feature": "Feature", "level": "", "test": "Test", "p_value": "p", "fdr": "FDR"}
-    yield Table("Clinical features by group.", shown.rename(columns=headers))
+    yield Table("Clinical features by group. The download names each test.", _indented(table))
     yield Download("clinical_table1", "Clinical features by group, as a paper prints them", table)
     yield Download("clinical_tests", "Tests of the clinical features", tests)
+
+
+def _indented(table1: pd.DataFrame) -> pd.DataFrame:
+    """Give each feature a row of its own above its levels, which leaves room for more groups."""
+    groups, rows = list(table1.columns[2:-3]), []
+    for feature, own in table1.groupby("feature", sort=False):
+        rows.append([feature, *[""] * len(groups), *own[["p_value", "fdr"]].iloc[0]])
+        cells = own.iloc[:, 2:-3].replace(", ", ",\N{NO-BREAK SPACE}", regex=True).to_numpy()
+        rows += [
+            [f"{INDENT}{level}", *counts, "", ""]
+            for level, counts in zip(own["level"], cells, strict=True)
+        ]
+    headers = [name.replace("(n = ", "(n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for name in groups]
+    return pd.DataFrame(rows, columns=["Feature", *headers, "p", "FDR"])
 
 
 def confounders(study: Study) -> Iterator[Block]:

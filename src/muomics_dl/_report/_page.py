@@ -13,7 +13,7 @@ from .._data import Data
 from .._utils.files import PathLike, replacing
 from . import _biology, _further, _groups, _outcomes
 from ._answer import answer
-from ._blocks import Block, Download
+from ._blocks import INDENT, Block, Download
 from ._files import Files, Link
 from ._methods import methods
 from ._study import AbsentError, Study
@@ -91,6 +91,7 @@ def render(study: Study, title: str, files: Files) -> bytes:
         sizes, colors = study.labels.value_counts(sort=False).to_dict(), study.colors
     page = environment.get_template("report.html").render(
         title=title,
+        indent=INDENT,
         answer=summary,
         sizes=sizes,
         colors=colors,
@@ -130,7 +131,7 @@ def _column_styles(table: pd.DataFrame) -> list[str]:
     for place, (header, values) in enumerate(table.items()):
         written = [text for text in map(cell, values) if text]
         is_figure = [text.lstrip("-< ")[:1].isdigit() for text in written]
-        if place and header != "Group" and written and sum(is_figure) >= len(written) / 2:
+        if place and header != "Group" and written and sum(is_figure) >= len(written) / 4:
             styles.append("figure")
         else:
             styles.append("prose" if max(map(len, written), default=0) > _WRAPS_OVER else "name")

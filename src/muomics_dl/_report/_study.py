@@ -36,6 +36,8 @@ class Study:
     data: Data
     groupby: str
     skipped: Mapping[str, str] = field(default_factory=dict)
+    # Loading checks a fingerprint of the data, and several sections want the same result.
+    _loaded: dict[tuple[str, str | None], dict[str, Result]] = field(default_factory=dict)
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -105,6 +107,11 @@ class Study:
 
     def results(self, tool: str, mod: str | None = None) -> dict[str, Result]:
         """Return a tool's current results for these labels by key, the default key first."""
+        if (tool, mod) not in self._loaded:
+            self._loaded[tool, mod] = self._load(tool, mod)
+        return self._loaded[tool, mod]
+
+    def _load(self, tool: str, mod: str | None) -> dict[str, Result]:
         found, stale = {}, ""
         for key in sorted(_data.stored_keys(self.data, tool, mod=mod), key=tool.__ne__):
             try:

@@ -34,6 +34,11 @@ def p_value(value: float) -> str:
     return "" if np.isnan(value) else format_p(value).removeprefix("= ")
 
 
+def decimals(values: pd.Series, places: int) -> pd.Series:
+    """Write a column of numbers so that their points line up."""
+    return values.map(f"{{:.{places}f}}".format, na_action="ignore")
+
+
 def cell(value: object) -> str:
     """Write any value for a table; numbers get three significant digits."""
     if pd.isna(value):
@@ -46,9 +51,13 @@ def cell(value: object) -> str:
     return str(value)
 
 
-def intervals(table: pd.DataFrame, middle: str, lower: str, upper: str, absent: str) -> list[str]:
-    """Write each row's estimate with its interval; `absent` stands for what has no value."""
-    written = table[[middle, lower, upper]].map(lambda value: cell(value) or absent).to_numpy()
+def intervals(table: pd.DataFrame, absent: str) -> list[str]:
+    """Write rows of an estimate and its two bounds; `absent` stands for what has no value."""
+
+    def write(value: float) -> str:
+        return f"{value:.2f}" if 0.01 <= value < 100 else cell(value) or absent
+
+    written = table.map(write).to_numpy()
     return [mid if mid == absent else f"{mid} ({low} to {high})" for mid, low, high in written]
 
 

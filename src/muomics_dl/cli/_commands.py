@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from .. import _data, datasets, io, models, pp, tl
 from .._data import Data
@@ -26,7 +27,7 @@ def carry_out(options: argparse.Namespace, output: Output, console: Console) -> 
     write_results(study, model, options.title or name, options, output, console)
 
 
-def _read(options: argparse.Namespace, source: Path, **own: object) -> Data:
+def _read(options: argparse.Namespace, source: Path, **own: Any) -> Data:
     settings = {"patients_in", "decimal", "encoding", "samples", "clinical"}
     return io.read_cohort(source, **{name: getattr(options, name) for name in settings} | own)
 
@@ -104,7 +105,9 @@ def _apply_model(options: argparse.Namespace, console: Console) -> Study:
     if not isinstance(model, models.Model):
         raise ValueError(f"{options.model} is an encoder, which knows no subtypes. Pass a model.")
     mdata, key = _read_cohort(options, console)
-    shared = {name: getattr(options, name) for name in ("mods", "refit_scaling", "abstain")}
+    shared: dict[str, Any] = {
+        name: getattr(options, name) for name in ("mods", "refit_scaling", "abstain")
+    }
     key_added = None if key == "subtype" else key
     if options.command == "predict":
         console.step("Labelling")
@@ -117,6 +120,7 @@ def _apply_model(options: argparse.Namespace, console: Console) -> Study:
     reference = options.reference and io.read_cohort(options.reference)
     console.step("Labelling and validating")
     tl.predict(mdata, model, key_added=key_added, **shared)
-    tl.validate(mdata, model, reference=reference, rng=options.seed, **tests.outcome, **shared)
+    shared |= tests.outcome
+    tl.validate(mdata, model, reference=reference, rng=options.seed, **shared)
     tests.run(mdata, key)
     return Study(mdata, key, tests.skipped)

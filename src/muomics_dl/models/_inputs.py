@@ -61,6 +61,10 @@ class Inputs:
             )
         return type(self)(self.patients[keep], assays)
 
+    def with_assays(self, *, every: bool = False) -> Self:
+        """Return the patients who have an assay, or every one."""
+        return self.restrict(self.present.sum(axis=1) >= (len(self.assays) if every else 1))
+
 
 def batches_of(data: Data, mod: str, batch: str | None) -> pd.Series | None:
     """Read a batch column as text, preferring the modality's own; None if there is none."""
@@ -89,8 +93,7 @@ def normalized_inputs(
             rows = everyone.get_indexer(values.patients)
             scaled = scaler.transform(values, batches_of(data, mod, scaler.settings.batch))
         assays[mod] = _filled(rows, scaled, scaler.fitted["fill"].to_numpy())
-    inputs = Inputs(everyone, assays)
-    return inputs.restrict(inputs.present.any(axis=1))
+    return Inputs(everyone, assays).with_assays()
 
 
 def training_inputs(
@@ -100,13 +103,14 @@ def training_inputs(
     scalers = stored_scalers(data, mods)
     inputs = normalized_inputs(data, scalers)
     if any(scaler.settings.complete for scaler in scalers.values()):
-        inputs = inputs.restrict(inputs.present.all(axis=1))
+        inputs = inputs.with_assays(every=True)
     return scalers, inputs
 
 
 def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, str]:
     """Map each scaler that the cohort can feed to the cohort's name for that modality."""
-    present = _data.modalities(data)
+    # Picking a few patients from a MuData leaves the assays that they lack there, but empty.
+    present = {mod: own for mod, own in _data.modalities(data).items() if 0 not in own.shape}
     if list(present) == [_data.LONE_MODALITY]:
         features = present[_data.LONE_MODALITY].var_names
 
@@ -117,7 +121,7 @@ def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, 
 
         best = max(sorted(scalers), key=jaccard)
         return {best: _data.LONE_MODALITY}
-    if list(scalers) == [_data.LONE_MODALITY] and len(present) == 1:
+    if list(scalers) == [_data.LONE_MODALITY] and len(_data.modalities(data)) == len(present) == 1:
         return {_data.LONE_MODALITY: next(iter(present))}
     return {mod: mod for mod in scalers if mod in present}
 

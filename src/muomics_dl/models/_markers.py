@@ -31,8 +31,8 @@ def marker_recurrence(
 ) -> dict[str, pd.DataFrame]:
     """Return a row for each modality and group, and one for each of their markers.
 
-    Markers would recur even in noise if they helped to assign the labels. So the query is labelled
-    again without any of them.
+    Markers would recur even in noise if they helped to assign the labels. So for each modality the
+    query is labelled again, without that modality's markers.
     """
     k = len(model.groups)
     chosen = {
@@ -40,11 +40,11 @@ def marker_recurrence(
         for mod, assay in query.assays.items()
         if min(len(assay.rows), len(reference.inputs.assays[mod].rows)) >= 2 * _LEAST_PATIENTS
     }
-    labels = weigh(model, _without(model, query, chosen))[0].probabilities.argmax(axis=1)
     rows, features = [], []
     for mod, markers in chosen.items():
         assay = query.assays[mod]
-        own = labels[assay.rows]
+        weighed, _ = weigh(model, _without(model, query, mod, markers))
+        own = weighed.probabilities.argmax(axis=1)[assay.rows]
         for group, known in markers.items():
             if not _can_be_compared(own == group):
                 continue
@@ -84,13 +84,11 @@ def _strongest(
     return markers
 
 
-def _without(model: Model, inputs: Inputs, chosen: Mapping[str, dict[int, pd.Series]]) -> Inputs:
-    assays = dict(inputs.assays)
-    for mod, markers in chosen.items():
-        assay, fill = assays[mod], fill_of(model.encoder, mod)
-        hidden = sorted({place for known in markers.values() for place in known.index})
-        lost = (assay.values[:, hidden] != fill[hidden]).sum(axis=1) / len(fill)
-        values = assay.values.copy()
-        values[:, hidden] = fill[hidden]
-        assays[mod] = Assay(assay.rows, values, (assay.coverage - lost).clip(min=1 / len(fill)))
-    return Inputs(inputs.patients, assays)
+def _without(model: Model, inputs: Inputs, mod: str, markers: Mapping[int, pd.Series]) -> Inputs:
+    assay, fill = inputs.assays[mod], fill_of(model.encoder, mod)
+    hidden = sorted({place for known in markers.values() for place in known.index})
+    lost = (assay.values[:, hidden] != fill[hidden]).sum(axis=1) / len(fill)
+    values = assay.values.copy()
+    values[:, hidden] = fill[hidden]
+    rest = Assay(assay.rows, values, (assay.coverage - lost).clip(min=1 / len(fill)))
+    return Inputs(inputs.patients, inputs.assays | {mod: rest})

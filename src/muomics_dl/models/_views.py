@@ -23,8 +23,7 @@ def only(inputs: Inputs, kept: Array) -> Inputs:
         own = np.broadcast_to(kept, (len(inputs.patients), len(inputs.assays)))[assay.rows, place]
         parts = assay.rows, assay.values, assay.coverage
         assays[mod] = assay if own.all() else Assay(*(part[own] for part in parts))
-    left = Inputs(inputs.patients, assays)
-    return left.restrict(left.present.any(axis=1))
+    return Inputs(inputs.patients, assays).with_assays()
 
 
 def coverage_of(inputs: Inputs) -> Array:

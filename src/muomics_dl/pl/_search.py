@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from .. import _data, get
 from .._utils.errors import check_choice, check_count
+from .._utils.text import natural_key
 from . import _style
 
 _SCORES = {
@@ -128,7 +129,7 @@ def _points(
             )
         )
         points = points.assign(curve=names).loc[
-            sorted(names.index, key=lambda row: _data.natural_key(names[row]))
+            sorted(names.index, key=lambda row: natural_key(names[row]))
         ]
     points = points.assign(x=sizes.str[layer - 1]).dropna(subset="x")
     return points, f"Units in layer {layer} of {x}", color

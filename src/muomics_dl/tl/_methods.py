@@ -42,8 +42,7 @@ def chosen_methods(
 def _narrowed(inputs: Inputs, mods: Collection[str], k: int) -> Inputs:
     assays = {mod: inputs.assays[mod] for mod in mods}
     assays = {mod: assay for mod, assay in assays.items() if len(assay.rows) >= LEAST_PATIENTS}
-    kept = Inputs(inputs.patients, assays)
-    kept = kept.restrict(kept.present.any(axis=1))
+    kept = Inputs(inputs.patients, assays).with_assays()
     if len(kept.patients) < 2 * k:
         raise ValueError(f"{len(kept.patients)} patients are too few for {k} clusters.")
     return kept
