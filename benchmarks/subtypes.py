@@ -27,7 +27,7 @@ SURVIVAL_KS = [2, 3, 4, 5]
 
 class Method(NamedTuple):
     label: Callable[[MuData, list[int], int], pd.DataFrame]  # a column a k
-    n_seeds: int = 2
+    n_seeds: int = 5
     n_subsamples: int = 6
 
 
@@ -57,12 +57,12 @@ def peer(mdata: MuData, ks: list[int], seed: int, *, fit: Callable[..., Any]) ->
 METHODS = {
     "default": Method(partial(ours, model="sda")),
     "first_layer": Method(partial(ours, model="sda", joint_layers=())),
-    "dbn": Method(partial(ours, model="dbn"), n_subsamples=3),
+    "dbn": Method(partial(ours, model="dbn"), n_seeds=2, n_subsamples=3),
     "gu2019": Method(gu2019, n_seeds=1, n_subsamples=0),
     "pca": Method(partial(peer, fit=_peers.pca)),
     "snf": Method(partial(peer, fit=_peers.snf)),
     "nemo": Method(partial(peer, fit=_peers.nemo)),
-    "mofa": Method(partial(peer, fit=_peers.mofa), n_subsamples=3),
+    "mofa": Method(partial(peer, fit=_peers.mofa), n_seeds=2, n_subsamples=3),
 }
 
 
@@ -97,7 +97,7 @@ def score(method: str, cohort: str, data: Path, out: Path) -> dict[str, Any]:
     def agreement(runs: list[pd.DataFrame]) -> float:
         return pd.Series([ari(a[k], b[k]) for a, b in combinations(runs, 2)], dtype=float).mean()
 
-    chosen = {run["chosen"].iloc[0] for run in seeds if "chosen" in run}
+    chosen = [run["chosen"].iloc[0] for run in seeds if "chosen" in run]
     return {
         "method": method,
         "cohort": cohort,
@@ -105,7 +105,7 @@ def score(method: str, cohort: str, data: Path, out: Path) -> dict[str, Any]:
         "survival": np.mean([evidence(mdata, run[str(n)]) for run in seeds for n in SURVIVAL_KS]),
         "seeds": agreement(seeds),
         "subsamples": agreement(parts),
-        "same_k": float(len(chosen) == 1) if chosen else np.nan,
+        "same_k": pd.Series([a == b for a, b in combinations(chosen, 2)], dtype=float).mean(),
         "seconds": min(run["seconds"].iloc[0] for run in seeds),
     }
 

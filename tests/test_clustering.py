@@ -110,6 +110,15 @@ def test_one_population_gets_one_label(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_strong_factors_read_through_saturating_assays_are_one_population(seed):
+    rng = np.random.default_rng(seed)
+    signal = rng.normal(size=(300, 3)) @ rng.normal(size=(3, 100))
+    adata = anndata.AnnData(1 / (1 + np.exp(-0.7 * (signal + rng.normal(size=signal.shape)))))
+    mu.tl.subtype(adata, cluster_args={"n_resamples": 40})
+    assert mu.get.verdict(adata)["verdict"] == "none"
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_a_skewed_gradient_is_named_as_one(seed):
     rng = np.random.default_rng(seed)
     points = rng.normal(size=(300, 6))

@@ -1,4 +1,4 @@
-"""Is there anything to find? Outliers, a one-population null, and gaps between clusters.
+"""Is there anything to find? Outliers, a one-population null, skew, and gaps between clusters.
 
 The random streams here are fixed, so the evidence is a function of the data and not of a seed.
 """
@@ -22,9 +22,9 @@ _MOST_PATIENTS = 2000
 _MOST_IN_NULL = 600
 _MOST_AXES = 15
 _FAR = 1.25
-_N_TWINS = 12
-_N_STARTS = 3
-_N_REPEATS = 3  # of the cohort itself, to average out the luck of its starts
+_N_TWINS = 16
+_N_STARTS = 4
+_N_REPEATS = 8  # of the cohort itself, to average out the luck of its starts
 _BANDWIDTH = 0.16  # as a share of the distance between two clusters
 _VALLEYS = (0.4, 0.5, 0.6)  # where, on the way from one to the other, to look for the valley
 
@@ -53,7 +53,7 @@ def find_outliers(points: Array, max_k: int) -> Array:
     sample = evenly_spaced(len(points), _MOST_PATIENTS)
     while k >= 2 and outliers.mean() < 0.1:
         rest = sample[~outliers[sample]]
-        labels = best_kmeans(points[rest], k, stream(0, "outliers"), n_starts=10)
+        labels = best_kmeans(points[rest], k, stream(0, "outliers"), n_starts=50)
         is_large = np.bincount(labels, minlength=k) >= least
         centers = centers_of(points[rest], labels, k)[is_large]
         distances = np.linalg.norm(points[rest, None] - centers, axis=2).min(axis=1)
@@ -66,7 +66,7 @@ def find_outliers(points: Array, max_k: int) -> Array:
 
 
 def _twins(points: Array, patterns: Array, rng: np.random.Generator) -> Array:
-    """Make single Gaussian populations with exactly the cohort's mean and covariance.
+    """Make single populations with exactly the cohort's mean and covariance.
 
     Patients who have the same assays are rotated among themselves, so that lacking an assay
     shapes the twins as it shapes the cohort.
@@ -76,9 +76,19 @@ def _twins(points: Array, patterns: Array, rng: np.random.Generator) -> Array:
         rows = np.flatnonzero(patterns == pattern)
         mean, rank = points[rows].mean(axis=0), min(len(rows) - 1, points.shape[1])
         _, lengths, axes = np.linalg.svd(points[rows] - mean, full_matrices=False)
-        noise = centered(rng.standard_normal((_N_TWINS, len(rows), rank)))
-        twins[:, rows] = np.linalg.qr(noise)[0] @ (lengths[:rank, None] * axes[:rank]) + mean
+        scores = _orthonormal(rng.standard_normal((_N_TWINS, len(rows), rank)))
+        if len(rows) >= 2 * rank > 2:
+            # Assays that saturate push one population out to a shell, which k-means finds tight.
+            # So the twins also get the cohort's distances from its centre.
+            radii = np.linalg.norm(scores * lengths, axis=2, keepdims=True)
+            wanted = np.sort(np.linalg.norm(points[rows] - mean, axis=1))
+            scores = _orthonormal(scores * wanted[radii.argsort(1).argsort(1)] / (radii + 1e-12))
+        twins[:, rows] = scores @ (lengths[:rank, None] * axes[:rank]) + mean
     return twins
+
+
+def _orthonormal(scores: Array) -> Array:
+    return np.linalg.qr(centered(scores))[0]
 
 
 def excess_tightness(points: Array, patterns: Array, ks: Sequence[int]) -> tuple[Array, Array]:
@@ -91,14 +101,19 @@ def excess_tightness(points: Array, patterns: Array, ks: Sequence[int]) -> tuple
     points, rng = centered(points[sample]), stream(0, "twins")
     cohorts = np.concatenate([[points] * _N_REPEATS, _twins(points, patterns[sample], rng)])
     runs = np.repeat(cohorts, _N_STARTS, axis=0)
-    residuals = np.empty((len(ks), len(runs)))
+    total, residuals = np.square(points).sum(), np.empty((len(ks), len(runs)))
     for block in block_slices(len(runs), 8 * len(points) * (points.shape[1] + max(ks))):
         starts = spread_starts(runs[block], max(ks), len(runs[block]), rng)
         residuals[:, block] = [lloyd(runs[block], starts[:, :k])[1] for k in ks]
-    floor = 1e-6 * np.square(points).sum()
-    logs = np.log(residuals.reshape(len(ks), -1, _N_STARTS).min(axis=2) + floor)
+    logs = np.log(residuals.reshape(len(ks), -1, _N_STARTS).min(axis=2) / total + 1e-6)
     own, null = logs[:, :_N_REPEATS], logs[:, _N_REPEATS:]
     return null.mean(axis=1) - own.mean(axis=1), null.std(axis=1, ddof=1)
+
+
+def leading_skew(points: Array) -> tuple[float, float]:
+    """Return the size of the skewness along the leading principal axis, and its sd if Gaussian."""
+    scores = np.linalg.svd(centered(points), full_matrices=False)[0][:, 0]
+    return float(abs((scores**3).sum()) * len(points) ** 0.5), (6 / len(points)) ** 0.5
 
 
 def valleys(points: Array, labels: Array) -> Array:

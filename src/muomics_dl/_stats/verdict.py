@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Array
-from .structure import excess_tightness, smallest_subtype, valleys
+from .structure import excess_tightness, leading_skew, smallest_subtype, valleys
 
 MAX_K = 8
 # Skewed and bounded assays bend one population enough to pass any plain significance test.
 MIN_EXCESS = 0.05
+_MIN_SKEW = 0.25
 _VALLEY_OF_TWO = 2.33  # one-sided 1%
 _VALLEY_OF_MORE = 1.64  # one-sided 5%, asked of every pair
 
@@ -35,17 +36,26 @@ class Evidence:
         not two clusters larger than a handful.
     has_handful
         Whether any cluster is only a handful, by k.
+    skew, skew_sd
+        From `structure.leading_skew`.
     """
 
     excess: pd.Series
     excess_sd: pd.Series
     valley: pd.Series
     has_handful: pd.Series
+    skew: float
+    skew_sd: float
+
+    @cached_property
+    def is_tight(self) -> bool:
+        """Whether some k is clearly tighter than in one population."""
+        return bool((self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS)
 
     @cached_property
     def beats_null(self) -> bool:
-        """Whether some k is clearly tighter than in one population."""
-        return bool((self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS)
+        """Whether the cohort is tight, or clearly spread along a skewed axis."""
+        return self.is_tight or self.skew - 2 * self.skew_sd >= _MIN_SKEW
 
     @cached_property
     def parted(self) -> list[int]:
@@ -59,7 +69,7 @@ class Evidence:
         share = self.excess / self.excess.max()
         is_knee = (share >= 0.9) & (share - share.shift(fill_value=0) >= 0.2)
         found = share.index[:-2][is_knee.iloc[:-2]]
-        return int(found[0]) if len(found) and self.beats_null else None
+        return int(found[0]) if len(found) and self.is_tight else None
 
     def verdict(self, k: int) -> str:
         """Judge the groups at k: ``"distinct"``, ``"gradient"`` or ``"none"``."""
@@ -99,6 +109,8 @@ class Evidence:
                 f"A gradient, cut into {k} groups for convenience: the patients vary in more than "
                 f"noise, but not every pair of groups has a valley between them ({valley})."
             )
+        if self.beats_null and not self.is_tight:
+            text += f" They spread along one skewed axis (skewness {self.skew:.1f})."
         if suggested != k and self.verdict(suggested) == "distinct":
             text += f" There are {suggested} distinct subtypes at k = {suggested}."
         return f"{text} {tightness}"
@@ -120,4 +132,5 @@ def weigh(points: Array, patterns: Array, labels_by_k: Mapping[int, Array]) -> E
         pd.Series(excess_sd, null_ks),
         pd.Series(valley, dtype=float),
         pd.Series(has_handful, dtype=bool),
+        *leading_skew(points),
     )
