@@ -26,6 +26,7 @@ nb_execution_mode = "force"
 nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
+nb_output_stderr = "remove"
 
 # Sphinx reads only below this folder.
 _here = Path(__file__).parent

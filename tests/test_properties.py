@@ -148,6 +148,18 @@ def test_every_result_survives_saving(analysed, round_trip):
     assert_same_results(round_trip(analysed.copy()), analysed)
 
 
+def test_a_saved_analysis_is_read_as_a_cohort_and_can_be_updated(analysed, tmp_path):
+    mu.io.write_h5mu(analysed, tmp_path / "cohort.h5mu")
+    saved = mu.io.read_cohort(tmp_path / "cohort.h5mu")
+    assert_same_results(saved, analysed)
+    dropped = saved.obs_names[0]
+    for name, adata in list(saved.mod.items()):
+        saved.mod[name] = adata[adata.obs_names != dropped].copy()
+    with _data.mudata_options():
+        saved.update()
+    np.testing.assert_array_equal(saved.obsm["X_sda"], analysed.obsm["X_sda"][1:])
+
+
 def test_saving_and_reading_between_steps_changes_nothing(mdata, analysed, tmp_path):
     def save_and_read(data):
         mu.io.write_h5mu(data, tmp_path / "step.h5mu")

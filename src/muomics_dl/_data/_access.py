@@ -122,6 +122,8 @@ def read_obsm(data: Data, key: str) -> pd.DataFrame:
         present = [name for name in data.obsm if name not in mods]
         raise ValueError(f"No {key!r} in obsm; there are {examples(present, 15) or 'none'}.")
     values = holder.obsm[slot]
+    if getattr(values, "dtype", None) == "float16":  # which pandas cannot reindex
+        values = values.astype("float32")
     return pd.DataFrame(values, index=holder.obs_names).reindex(patients(data))
 
 

@@ -116,27 +116,29 @@ def write_obs(data: Data, columns: Mapping[str, pd.Series | None]) -> None:
 
 
 def write_obsm(
-    data: Data,
-    key: str,
-    values: pd.DataFrame | None,
-    *,
-    as_frame: bool = False,
-    fill: float = np.nan,
+    data: Data, key: str, values: pd.DataFrame | None, *, as_frame: bool = False
 ) -> None:
-    """Write rows, indexed by patient, to `obsm`; None removes an entry of ours."""
+    """Write rows, indexed by patient, to `obsm`; None removes an entry of ours.
+
+    mudata cannot update an object that holds an array of integers, so those become the narrowest
+    floats that hold them.
+    """
     with writing(data):
         if values is None:
             if key in data.obsm and key in own_columns(data, "obsm"):
                 del data.obsm[key]
             return
         _claim(data, "obsm", [key])
-        aligned = values.reindex(data.obs_names, fill_value=fill)
         if as_frame:
+            aligned = values.reindex(data.obs_names)
             data.obsm[key] = pd.DataFrame(
                 {name: storable_column(aligned[name]) for name in aligned}
             )
         else:
-            data.obsm[key] = np.ascontiguousarray(aligned.to_numpy())
+            given, rows = values.to_numpy(), values.index.get_indexer(data.obs_names)
+            array = given[rows].astype(np.promote_types(given.dtype, np.float16), order="C")
+            array[rows < 0] = np.nan
+            data.obsm[key] = array
 
 
 def write_var(data: Data, mod: str | None, columns: Mapping[str, Array | None]) -> None:

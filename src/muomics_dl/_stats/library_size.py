@@ -7,10 +7,12 @@ Oshlack (2010), and the upper quartile Bullard et al. (2010).
 import numpy as np
 
 from .._utils.arrays import Array
+from .columnwise import map_columns
 
 _RATIO_TRIM = 0.3
 _ABUNDANCE_TRIM = 0.05
-_CACHE_VALUES = 2**15
+_CACHE_VALUES = 2**17
+_PAST_ANY_LOG = 1e6
 
 
 def tmm_factors(counts: Array, reference: Array) -> Array:
@@ -19,13 +21,21 @@ def tmm_factors(counts: Array, reference: Array) -> Array:
     A factor depends on its row and the reference alone. Features that are zero or missing in
     either take no part.
     """
+    if not counts.size:
+        return np.ones(len(counts))
     reference = np.asarray(reference, dtype=np.float64)
-    step = max(1, _CACHE_VALUES // max(1, counts.shape[1]))
-    factors = np.ones(len(counts))
-    for start in range(0, len(counts) if counts.size else 0, step):
-        rows = np.ascontiguousarray(counts[start : start + step], dtype=np.float64)
-        factors[start : start + step] = _trimmed_mean_ratio(rows, reference)
-    return factors
+    step = max(1, _CACHE_VALUES // counts.shape[1])
+
+    def of_samples(columns: Array) -> Array:
+        runs = np.split(columns.T, range(step, columns.shape[1], step))
+        return np.concatenate(
+            [
+                _trimmed_mean_ratio(np.fmax(rows, 0, dtype=np.float64, order="C"), reference)
+                for rows in runs
+            ]
+        )
+
+    return map_columns(of_samples, counts.T)
 
 
 def upper_quartile_factors(counts: Array) -> Array:
@@ -81,16 +91,16 @@ def _upper_quartile_shares(counts: Array) -> Array:
 
 
 def _trimmed_mean_ratio(rows: Array, reference: Array) -> Array:
-    totals, reference_total = np.nansum(rows, axis=1, keepdims=True), np.nansum(reference)
+    totals, reference_total = rows.sum(axis=1, keepdims=True), np.nansum(reference)
     usable = (rows > 0) & (reference > 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        share = np.where(usable, rows, 1) / totals
+        share = (rows + ~usable) / totals
         reference_share = np.where(reference > 0, reference, 1) / reference_total
         ratio = np.log2(share / reference_share)
         abundance = np.log2(share) + np.log2(reference_share)
         kept = _central(ratio, usable, _RATIO_TRIM) & _central(abundance, usable, _ABUNDANCE_TRIM)
         variance = (1 / share - 1) / totals + (1 / reference_share - 1) / reference_total
-        weights = np.where(kept, 1 / variance, 0)
+        weights = kept / (variance + ~kept)
         mean = (weights * ratio).sum(axis=1) / weights.sum(axis=1)
     return np.where(np.isfinite(mean), np.exp2(mean), 1.0)
 
@@ -100,8 +110,8 @@ def _central(values: Array, usable: Array, trim: float) -> Array:
 
     Tied values stay or go together, so the order of the features does not matter.
     """
-    values = np.where(usable, values, np.inf)
-    n = usable.sum(axis=1, keepdims=True)
+    values = values + ~usable * _PAST_ANY_LOG  # masks cost less than branches
+    n = np.count_nonzero(usable, axis=1, keepdims=True)
     first = np.floor(n * trim).astype(int) + 1
     last = n + 1 - first
     ordered = np.sort(values, axis=1)

@@ -37,7 +37,8 @@ def subtype(mdata: Data, *, key: str = "subtype") -> pd.DataFrame:
         name: f"{key}_{name}" for name in ("confidence", "consensus", "reason")
     }
     found = {name: _data.column(mdata, own) for name, own in names.items() if own in mdata.obs}
-    return pd.DataFrame(found).rename_axis("patient")
+    shares = dict.fromkeys({"confidence", "consensus"} & set(found), float)
+    return pd.DataFrame(found).astype(shares).rename_axis("patient")  # mudata makes 1.0 an integer
 
 
 def verdict(mdata: Data, *, key: str = "subtype") -> pd.Series:

@@ -215,9 +215,7 @@ def _write(
     with _data.writing(mdata):
         write_clusters(mdata, key, points, codes, found.k, columns)
         _data.write_obsm(mdata, f"{key}_by_k", pd.DataFrame(by_k), as_frame=True)
-        _data.write_obsm(
-            mdata, f"{key}_resamples", pd.DataFrame(resamples, points.patients), fill=0
-        )
+        _data.write_obsm(mdata, f"{key}_resamples", pd.DataFrame(resamples, points.patients))
         _data.store(
             mdata,
             key,

@@ -1,0 +1,197 @@
+import json
+import subprocess
+import sys
+
+import mudata
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import muomics_dl as mu
+from muomics_dl.cli import main
+from muomics_dl.cli._console import in_shell_terms
+
+FORMULA = "=HYPERLINK(1)"
+
+
+def command(*words):
+    return main([str(word) for word in words])
+
+
+def write_cohort(cohort, folder, columns=("os_days", "os_event", "age", "stage")):
+    folder.mkdir()
+    for mod, adata in cohort.mod.items():
+        adata.to_df().T.to_csv(folder / f"{mod}.tsv", sep="\t")
+    if columns:
+        cohort.obs[list(columns)].rename_axis("patient").to_csv(folder / "clinical.tsv", sep="\t")
+    return folder
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def labels_in(folder):
+    return pd.read_csv(folder / "labels.csv", index_col=0, dtype={"subtype": str})["subtype"]
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    cohort = mu.datasets.simulate(n_obs=150, n_vars={"rna": 200, "protein": 40}, effect=2.5)
+    cohort["protein"].var_names = [FORMULA, *cohort["protein"].var_names[1:]]
+    return cohort
+
+
+@pytest.fixture(scope="module")
+def first(cohort, tmp_path_factory):
+    return write_cohort(cohort[:100], tmp_path_factory.mktemp("cli") / "first")
+
+
+@pytest.fixture(scope="module")
+def second(cohort, first):
+    return write_cohort(cohort[100:], first.with_name("second"))
+
+
+@pytest.fixture(scope="module")
+def results(cohort, first):
+    genes = cohort["rna"].var_names
+    sets = first.with_name("sets.gmt")
+    sets.write_text("\n".join("\t".join([f"set {n}", "", *genes[n::5]]) for n in range(5)))
+    out = first.with_name("results")
+    assert command("run", first, "-o", out, "--k", 3, "--seed", 4, "--gene-sets", sets, "-q") == 0
+    return out
+
+
+def test_run_writes_the_whole_analysis(cohort, results):
+    labels = labels_in(results)
+    assert adjusted_rand_score(labels, cohort.obs["true_subtype"][labels.index]) > 0.9
+    saved = mudata.read_h5mu(results / "cohort.h5mu")
+    assert list(mu.get.subtype(saved)["subtype"]) == list(labels)
+    assert saved.uns["subtype"]["params"]["seed"] == 4
+    assert "cox_adjusted" in set(mu.get.survival(saved)["test"])
+    assert mu.io.read_model(results / "model.safetensors").groups == ["1", "2", "3"]
+    listed = json.loads((results / "muomics-dl.json").read_text())["files"]
+    assert {results / name for name in [*listed, "muomics-dl.json"]} == set(contents(results))
+    assert {"report.html", "figures/kaplan_meier.png", "tables/pathways_rna.csv"} <= set(listed)
+
+
+def test_users_text_stays_text_in_a_spreadsheet(results):
+    features = set(pd.read_csv(results / "tables" / "markers_protein.csv")["feature"])
+    assert f"'{FORMULA}" in features
+    assert FORMULA not in features
+
+
+def test_predict_gives_the_librarys_labels(results, second, tmp_path, capsys):
+    model = results / "model.safetensors"
+    assert command("predict", second, "--model", model, "-o", tmp_path) == 0
+    expected = mu.io.read_cohort(second)
+    mu.tl.predict(expected, mu.io.read_model(model))
+    assert labels_in(tmp_path).dropna().to_dict() == expected.obs["subtype"].dropna().to_dict()
+    assert f"{expected.obs['subtype'].count()} of 50 patients labelled" in capsys.readouterr().out
+
+
+def test_validate_compares_with_the_reference(results, second, tmp_path):
+    model, reference = results / "model.safetensors", results / "cohort.h5mu"
+    words = ("validate", second, "--model", model, "--reference", reference, "-o", tmp_path)
+    assert command(*words, "--figure-format", "svg") == 0
+    checks = pd.read_csv(tmp_path / "tables" / "validation_summary.csv", index_col="check")
+    assert checks.loc["clusters", "p_value"] < 0.05
+    assert checks.loc["markers", "value"] > 0.8
+    assert (tmp_path / "figures" / "validation.svg").exists()
+
+
+def test_the_demo_runs_as_a_program(tmp_path):
+    program = [sys.executable, "-m", "muomics_dl", "demo"]
+    done = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "muomics-dl-demo/report.html" in done.stdout
+    assert labels_in(tmp_path / "muomics-dl-demo").count() == 92
+    assert all(line.startswith("warning: ") for line in done.stderr.splitlines())
+
+
+def test_one_population_without_survival_replaces_only_earlier_output(results, tmp_path, capsys):
+    noise = mu.datasets.simulate(n_obs=60, n_vars={"rna": 100, "protein": 30}, n_subtypes=1)
+    folder, out = write_cohort(noise, tmp_path / "noise", columns=()), tmp_path / "out"
+    for path, content in contents(results).items():
+        (out / path.relative_to(results)).parent.mkdir(exist_ok=True, parents=True)
+        (out / path.relative_to(results)).write_bytes(content)
+    (out / "tables" / "mine.csv").write_text("kept")
+    assert command("run", folder, "-o", out, "--overwrite") == 0
+    assert "No evidence of subtypes" in capsys.readouterr().out
+    assert (out / "tables" / "mine.csv").read_text() == "kept"
+    assert not (out / "figures" / "kaplan_meier.png").exists()
+
+
+@pytest.mark.parametrize("options", [("--model", "dbn"), ("--preset", "gu2019")])
+def test_other_networks_run_without_survival(cohort, tmp_path, options):
+    folder, out = write_cohort(cohort[:60], tmp_path / "plain", columns=()), tmp_path / "out"
+    assert command("run", folder, "-o", out, "-k", 2, "--epochs", 20, *options) == 0
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert ("deep belief network" if "dbn" in options else "Gu and Zhao 2019") in page
+    assert "Survival was not tested" in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--covariates", "weight"), "--covariates names 'weight'"),
+        (("--mods", "lipids"), "No modality named 'lipids'"),
+        (("--time", "age"), "--time and --event together"),
+        (("--device", "abacus"), "abacus"),
+        (("--k", 90), "90"),
+        (("--gene-sets", "absent.gmt"), "no file or folder absent.gmt"),
+        (("--preset", "young2017"), "needs normal tissue"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(first, tmp_path, capsys, options, message):
+    assert command("run", first, "-o", tmp_path / "out", *options) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("muomics-dl: error: ")
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_bad_option_gets_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        command("demo", "--k", "three")
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "'three' is not a whole number" in line
+
+
+def test_nothing_is_overwritten_unasked(first, results, capsys):
+    before = contents(results.parent)
+    assert command("run", first, "-o", results) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert command("run", first, "-o", first, "--overwrite") == 1
+    model = results / "model.safetensors"
+    assert command("predict", first, "--model", model, "-o", results, "--overwrite") == 1
+    assert "would replace the input" in capsys.readouterr().err
+    assert contents(results.parent) == before
+
+
+def test_a_failed_write_keeps_the_earlier_output(results, second, tmp_path, monkeypatch):
+    def disk_is_full(*_):
+        raise OSError("No space left on device")
+
+    (tmp_path / "labels.csv").write_text("earlier")
+    monkeypatch.setattr(mu.io, "write_h5mu", disk_is_full)
+    words = ("predict", second, "--model", results / "model.safetensors", "-o", tmp_path)
+    assert command(*words, "--overwrite") == 1
+    assert contents(tmp_path) == {tmp_path / "labels.csv": b"earlier"}
+
+
+def test_steps_are_shown_on_a_terminal(first, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    command("run", first, "-o", tmp_path, "--mods", "lipids")
+    assert "Reading the cohort" in capsys.readouterr().err
+
+
+def test_help_loads_nothing_heavy():
+    program = [sys.executable, "-X", "importtime", "-m", "muomics_dl", "run", "--help"]
+    done = subprocess.run(program, capture_output=True, text=True, check=True)
+    assert "--gene-sets" in done.stdout
+    assert not [name for name in ("pandas", "torch", "matplotlib") if name in done.stderr]
+
+
+def test_advice_names_options():
+    advice = in_shell_terms("Pass refit_scaling=True,\nor patients_in='rows', or use mods=.")
+    assert advice == "Pass --refit-scaling, or --patients-in 'rows', or use --mods."
