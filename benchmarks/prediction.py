@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 import muomics_dl as mu
 
 CHECKS = ("splits", "foreign", "freije", "speed")
-K = {"lgg": 3, "kirc": 4, "gbm": 4, "luad": 3, "acc": 3}  # of the published subtypes
+K = {"lgg": 3, "kirc": 4, "gbm": 4, "luad": 3}  # of the published subtypes
 
 
 def read(data: Path, name: str) -> MuData:
@@ -86,7 +86,7 @@ def splits(data: Path, name: str, n_splits: int) -> None:
 
 def foreign(data: Path) -> None:
     print("\nshare left unassigned by a model of another cancer")
-    for trained, other in (("lgg", "kirc"), ("kirc", "luad"), ("luad", "kirc"), ("acc", "kirc")):
+    for trained, other in (("lgg", "kirc"), ("kirc", "luad"), ("luad", "kirc")):
         model, cohort = mu.tl.subtype(read(data, trained), k=K[trained]), read(data, other)
         settings = {"default": {}, "refitted": {"refit_scaling": True}, "rna": {"mods": "rna"}}
         for setting, options in settings.items():

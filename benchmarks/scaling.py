@@ -74,7 +74,7 @@ def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
 
     yield job("datasets.acc")
     yield job("io.read_cohort", folder / "tables")
-    yield job("io.add_clinical", mdata, folder / "tables" / "clinical.tsv", overwrite=True)
+    yield job("io.add_clinical", mdata.copy(), folder / "tables" / "clinical.tsv", overwrite=True)
     yield job("io.read_cbioportal", folder / "study")
     yield job("io.read_gdc", folder / "gdc")
     yield job("io.read_maf", folder / "calls.maf")
@@ -94,7 +94,8 @@ def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
     yield job("tl.fine_tune", mdata.copy(), model.encoder)
     yield job("tl.reconstruction", mdata, model.encoder)
     yield job("tl.survival", mdata, covariates=["age", "stage"])
-    yield from (job(f"tl.{tool}", mdata) for tool in ("clinical", "confounders", "compare"))
+    yield from (job(f"tl.{tool}", mdata) for tool in ("clinical", "confounders"))
+    yield job("tl.compare", mdata, n_resamples=1)
     yield from (job(f"tl.{tool}", mdata, "rna") for tool in ("differential", "correlate"))
     yield job("tl.enrich", mdata, "rna", gene_sets=folder / "sets.gmt")
     yield job("tl.importance", mdata, model)
@@ -148,12 +149,16 @@ def time_all(n_obs: int, wider: int) -> dict[str, float]:
             for title, call in jobs:
                 times[title] = seconds(call)
                 plt.close("all")
+                print(
+                    f"{n_obs} x {sum(n_vars.values())}, {title}: {times[title]:.2f} s", flush=True
+                )
     return times
 
 
 if __name__ == "__main__":
     arguments(__doc__).parse_args()
     warnings.simplefilter("ignore", mu.ConfounderWarning)
+    warnings.simplefilter("ignore", FutureWarning)
     plt.switch_backend("agg")
     time_all(100, 1)  # pays for the imports
     table = pd.DataFrame({title: time_all(*size) for title, size in SIZES.items()})

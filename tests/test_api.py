@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import muomics_dl as mu
+from muomics_dl.pl._style import label
 
 PUBLIC = {
     f"{package}.{name}": getattr(getattr(mu, package), name)
@@ -55,3 +56,11 @@ def test_the_root_logger_is_left_to_the_user():
 def test_the_manual_lists_every_public_function():
     listed = (Path(__file__).parents[1] / "docs" / "api.md").read_text().split()
     assert set(PUBLIC) <= set(listed)
+
+
+def test_a_long_name_is_shortened_without_being_changed():
+    assert label("ENSG00000000597.12|LONGGENENAME597", 24, 1) == "ENSG00000000597…ENAME597"
+    assert (
+        label("Immune-infiltrated with a long name", 18, 2)
+        == "Immune-infiltrated\nwith a long name"
+    )

@@ -268,6 +268,20 @@ def test_gdc_htseq(write, tmp_path):
         mu.io.read_gdc(tmp_path, sample_sheet=sheet)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("|", ","),
+        lambda text: text.replace("ENSG2.1", " ENSG2.1 "),
+        lambda text: "\n" + text + "\n# the end\n",
+    ],
+)
+def test_gdc_file_saved_again(download, write, edit):
+    write("gdc/id2/c.tsv", edit(star(3)))
+    assert rows(mu.io.read_gdc(download)["rna"]) == {"C1": [1, 7], "C2": [3, 7]}
+
+
 def test_gdc_file_cut_at_the_end_of_a_line(download, write):
     write("gdc/id2/c.tsv", star(3).partition("ENSG2")[0])
     with pytest.raises(ValueError, match=r"c.tsv lists other features.*truncated"):

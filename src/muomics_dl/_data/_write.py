@@ -136,8 +136,9 @@ def write_obsm(
             )
         else:
             given, rows = values.to_numpy(), values.index.get_indexer(data.obs_names)
-            array = given[rows].astype(np.promote_types(given.dtype, np.float16), order="C")
-            array[rows < 0] = np.nan
+            dtype = np.promote_types(given.dtype, np.float16)
+            array = np.full((len(rows), given.shape[1]), np.nan, dtype)
+            array[rows >= 0] = given[rows[rows >= 0]]
             data.obsm[key] = array
 
 

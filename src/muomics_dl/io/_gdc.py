@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from mudata import MuData
 
-from .._utils.arrays import Array
 from .._utils.errors import check_choice, examples
 from .._utils.files import PathLike
 from .._utils.progress import log, progress_bar
 from ._assemble import assemble
-from ._header import Header, find_header, read_columns
+from ._header import find_header, read_columns
 from ._ids import SAMPLE_CHOICES, Sample, code_of, loose
-from ._lines import Sheet, cells_of, existing, open_sheet
+from ._lines import existing, open_sheet
 from ._maf import mutation_table
-from ._numbers import Notation, is_text, narrowed, not_a_number, parse_column
 from ._records import Clinical, Records, read_records
+from ._sample_file import read_like, read_sample
 from ._table import Table, TextOptions, check_size, notes
 
 # The sheet's Data Type: the modality, its kind, and the columns of the ids and of the values.
@@ -169,36 +169,18 @@ def _tumor(cases: str, names: str, types: str) -> tuple[str, Sample]:
     return name.strip(), Sample(cases.split(",")[0].strip(), code)
 
 
-def _header(sheet: Sheet, names: list[str]) -> Header:
-    """Find the header, or supply the one that HTSeq's and SeSAMe's two columns lack."""
-    first = cells_of(sheet.head[0][1])
-    return (
-        Header(names, -1, []) if len(first) == 2 and not is_text(first[1]) else find_header(sheet)
-    )
-
-
-def _read_file(entry: _Entry, encoding: str, annotate: bool) -> tuple[pd.DataFrame, Array]:
-    columns = list(_DATA_TYPES[entry.data_type][2:])
-    with open_sheet(entry.path, encoding) as sheet:
-        header = _header(sheet, columns)
-        extra = [name for name in _ANNOTATIONS if annotate and name in header.names]
-        ids, cells, *described = read_columns(sheet, header, columns + extra)
-    values, bad = parse_column("\t".join(cells), Notation())
-    if bad is not None:
-        raise not_a_number(f"{entry.path}, row {ids[bad]!r}", cells[bad])
-    return notes(ids, dict(zip(extra, described, strict=True))), narrowed(values)
-
-
 def _read_files(entries: list[_Entry], encoding: str) -> Table:
-    mod, kind, *_ = _DATA_TYPES[entries[0].data_type]
-    features, first = _read_file(entries[0], encoding, annotate=True)
+    mod, kind, *columns = _DATA_TYPES[entries[0].data_type]
+    features, first = read_sample(entries[0].path, columns, _ANNOTATIONS, encoding)
+    ids = pa.array(features.index, pa.string())
     check_size(f"The GDC's {mod} files", len(entries), len(features))
     rows = [first]
     with progress_bar(f"Reading {mod}", len(entries) - 1, "file") as bar:
         for entry in entries[1:]:
-            found, values = _read_file(entry, encoding, annotate=False)
-            if not found.index.equals(features.index):
-                if kind == "counts":
+            values = read_like(entry.path, columns, ids, encoding)
+            if values is None:
+                found, values = read_sample(entry.path, columns, (), encoding)
+                if kind == "counts" and not found.index.equals(features.index):
                     raise ValueError(
                         f"{entry.path} lists other features than {entries[0].path} does "
                         f"({len(found)} and {len(features)}). Is one truncated, or from another "

@@ -59,6 +59,7 @@ _DBN = _SDA | {
     "tune_epochs": 40,
     "tune_learning_rate": 0.005,
     "batch_size": 64,
+    "epoch_size": 1024,
     "relative_steps": False,
     "corruption": 0.3,
     "modality_dropout": 0.4,

@@ -38,12 +38,13 @@ def axes(ax: Axes | None, width: float = 5.5, height: float = 4.0) -> Axes:
 
 def label(text: object, width: int = 24, lines: int = 2) -> str:
     """Wrap a user's text to fit, and keep matplotlib from reading it as mathematics."""
-    wrapped = textwrap.wrap(str(text), width)
+    wrapped = textwrap.wrap(str(text), width, drop_whitespace=False)
     if len(wrapped) > lines:
         # Names often differ only at the end, so the middle goes.
-        rest, tail = " ".join(wrapped[lines - 1 :]), width // 3
-        wrapped = [*wrapped[: lines - 1], f"{rest[: width - 1 - tail]}…{rest[-tail:]}"]
-    return "\n".join(wrapped).replace("$", r"\$")
+        rest, tail = "".join(wrapped[lines - 1 :]).strip(), width // 3
+        cut = f"{rest[: width - 1 - tail]}…{rest[-tail:]}" if len(rest) > width else rest
+        wrapped = [*wrapped[: lines - 1], cut]
+    return "\n".join(filter(None, map(str.strip, wrapped))).replace("$", r"\$")
 
 
 def side_legend(
