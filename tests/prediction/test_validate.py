@@ -33,7 +33,7 @@ def test_hazard_ratios_are_lifelines(new, training, model):
     for cohort, name in ((new, "query"), (training, "reference")):
         mu.tl.predict(cohort, model, abstain=cohort is new)
         obs = cohort.obs.dropna(subset="subtype")
-        design = pd.get_dummies(obs["subtype"], dtype=float)[hazards.index]
+        design = pd.get_dummies(obs["subtype"].astype(str), dtype=float)[hazards.index]
         fit = CoxPHFitter().fit(design.join(obs[["os_days", "os_event"]]), "os_days", "os_event")
         np.testing.assert_allclose(hazards[f"{name}_hazard_ratio"], fit.hazard_ratios_, rtol=1e-3)
 

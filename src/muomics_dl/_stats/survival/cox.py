@@ -117,7 +117,8 @@ def fit_cox(time: Array, event: Array, terms: list[Term]) -> CoxFit:
     likelihood = PartialLikelihood(time, event, design[:, kept])
     beta, converged = likelihood.maximize()
     value, score, information = likelihood.derivatives(beta)
-    if not converged or np.linalg.matrix_rank(information, hermitian=True) < len(beta):
+    rank = np.linalg.matrix_rank(information, hermitian=True) if len(beta) else 0
+    if not converged or rank < len(beta):
         culprit = terms[_owners(terms)[kept][np.abs(beta).argmax()]]
         raise NotEstimableError(f"{culprit.name!r} separates the events perfectly")
     covariance = np.linalg.inv(information)
