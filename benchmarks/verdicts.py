@@ -51,9 +51,9 @@ def one_population(seed: int, *, gradient: bool) -> MuData:
     return mu.io.read_cohort(tables, patients_in="rows")
 
 
-def judged(mdata: MuData, k: int | None = None) -> pd.Series:
+def judged(mdata: MuData, k: int | None = None, **settings: object) -> pd.Series:
     mu.pp.normalize(mdata)
-    mu.tl.sda(mdata)
+    mu.tl.sda(mdata, **settings)
     mu.tl.consensus(mdata, k=k)
     return mu.get.verdict(mdata)
 
@@ -69,19 +69,19 @@ def simulations(n_cohorts: int) -> None:
     print(f"planted subtypes: the right k in {right} of {n_cohorts}", flush=True)
 
 
-def missing_assays(data: Path) -> None:
+def missing_assays(data: Path, **settings: object) -> None:
     rows = []
     for name in ("lgg", "kirc", "brca"):
         whole = complete_cohort(data, name)
         everyone = dict.fromkeys(whole.mod, whole.obs_names)
         full, k = subset(whole, everyone), published_k(whole, name)
-        judged(full, k)
+        judged(full, k, **settings)
         for number, mod in enumerate(whole.mod):
             lost = pd.Series(
                 np.random.default_rng(number).random(whole.n_obs) < 0.3, whole.obs_names
             )
             patchy = subset(whole, {**everyone, mod: whole.obs_names[~lost]})
-            judged(patchy, k)
+            judged(patchy, k, **settings)
             labels = patchy.obs["subtype"]
             rows.append((name, mod, ari(labels, full.obs["subtype"]), ari(labels, lost)))
     table = pd.DataFrame(
@@ -92,7 +92,7 @@ def missing_assays(data: Path) -> None:
     )
     for k in (None, 5):
         gbm = mu.io.read_cohort(data / "cohorts" / "gbm")
-        chosen, labels = judged(gbm, k)["k"], gbm.obs["subtype"]
+        chosen, labels = judged(gbm, k, **settings)["k"], gbm.obs["subtype"]
         pattern = sum(
             2**n * gbm.obs_names.isin(a.obs_names) for n, a in enumerate(gbm.mod.values())
         )
@@ -115,5 +115,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", mu.ConfounderWarning)
     if options.data:
         missing_assays(options.data)
+        print("The control, with no network above the first layer:")
+        missing_assays(options.data, joint_layers=())
         real_verdicts(options.data)
     simulations(options.simulations)
