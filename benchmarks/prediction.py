@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 import muomics_dl as mu
 
 CHECKS = ("splits", "foreign", "freije", "speed")
-K = {"lgg": 3, "kirc": 4, "gbm": 4, "luad": 3}  # of the published subtypes
+K = {"lgg": 3, "kirc": 4, "gbm": 4, "luad": 3}  # as published; for gbm, as the verdict chooses
 
 
 def read(data: Path, name: str) -> MuData:

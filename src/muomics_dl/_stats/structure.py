@@ -101,11 +101,12 @@ def excess_tightness(points: Array, patterns: Array, ks: Sequence[int]) -> tuple
     points, rng = centered(points[sample]), stream(0, "twins")
     cohorts = np.concatenate([[points] * _N_REPEATS, _twins(points, patterns[sample], rng)])
     runs = np.repeat(cohorts, _N_STARTS, axis=0)
-    total, residuals = np.square(points).sum(), np.empty((len(ks), len(runs)))
+    residuals = np.empty((len(ks), len(runs)))
     for block in block_slices(len(runs), 8 * len(points) * (points.shape[1] + max(ks))):
         starts = spread_starts(runs[block], max(ks), len(runs[block]), rng)
         residuals[:, block] = [lloyd(runs[block], starts[:, :k])[1] for k in ks]
-    logs = np.log(residuals.reshape(len(ks), -1, _N_STARTS).min(axis=2) / total + 1e-6)
+    floor = 1e-6 * np.square(points).sum()
+    logs = np.log(residuals.reshape(len(ks), -1, _N_STARTS).min(axis=2) + floor)
     own, null = logs[:, :_N_REPEATS], logs[:, _N_REPEATS:]
     return null.mean(axis=1) - own.mean(axis=1), null.std(axis=1, ddof=1)
 
