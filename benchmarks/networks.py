@@ -11,11 +11,11 @@ import plain_torch
 import torch
 from _common import KIRC_FEATURES, KIRC_PATIENTS, arguments, print_ratio, seconds
 
+from muomics_dl._encode.recipes import make_recipe
 from muomics_dl._nn.build import build
 from muomics_dl._nn.fit import fit
 from muomics_dl._nn.recipe import Member
 from muomics_dl._nn.stack import Assay, Cohort
-from muomics_dl.models._recipes import make_recipe
 
 GBM_SAMPLES, GBM_GENES = 7528, 7160
 

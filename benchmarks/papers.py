@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import muomics_dl as mu
 from muomics_dl import _data
-from muomics_dl.models._training import train_encoder
+from muomics_dl._encode.training import train_encoder
 
 
 def split(data: _data.Data, held_out: float, seed: int = 0) -> tuple[_data.Data, pd.Index]:

@@ -10,7 +10,7 @@ from _common import arguments, print_ratio, seconds
 from sklearn.model_selection import ParameterGrid
 
 import muomics_dl as mu
-from muomics_dl.models._search.space import PRESETS
+from muomics_dl._search.space import PRESETS
 
 
 @torch.no_grad()

@@ -20,7 +20,7 @@ from joblib import Parallel, delayed
 from mudata import MuData
 
 import muomics_dl as mu
-from muomics_dl._stats.survival import logrank
+from muomics_dl._survival import logrank
 
 SURVIVAL_KS = [2, 3, 4, 5]
 

@@ -39,6 +39,18 @@ def mdata():
     return _awkward_cohort()
 
 
+@pytest.fixture
+def normalized(mdata):
+    mu.pp.normalize(mdata)
+    return mdata
+
+
+@pytest.fixture
+def min_max(mdata):
+    mu.pp.normalize(mdata, preset="gu2019")
+    return mdata
+
+
 @pytest.fixture(params=["h5mu", "zarr"])
 def round_trip(request, tmp_path):
     """Save a cohort and read it back, once in each format."""

@@ -12,9 +12,9 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from threadpoolctl import threadpool_limits
 
 import muomics_dl as mu
+from muomics_dl._differential.counts import exact, quantiles
+from muomics_dl._differential.counts.glm import Model
 from muomics_dl._stats import columnwise
-from muomics_dl._stats.counts import exact, quantiles
-from muomics_dl._stats.counts.glm import Model
 from muomics_dl._stats.library_size import cohort_factors, tmm_factors, upper_quartile_factors
 
 ORACLES = Path(__file__).parents[1] / "oracles" / "edger"

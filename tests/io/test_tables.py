@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import muomics_dl as mu
-from muomics_dl.io import _matrix, _table
+from muomics_dl.io._tables import matrix as _matrix
+from muomics_dl.io._tables import table as _table
 
 CLEAN = "gene|P1|P2|P3\nTP53|1.5|2000.25|-3\nNA|4|NA|0.125\nMYC|7.25|1234|9\n"
 VALUES = pd.DataFrame(

@@ -7,8 +7,8 @@ from functools import partial
 import pandas as pd
 
 from .. import _data, get, pl
-from ..models._scaler_store import KEY as NORMALIZE
-from ..models._scaler_store import normalized_mods
+from .._normalize.scaler_store import KEY as NORMALIZE
+from .._normalize.scaler_store import normalized_mods
 from ._answer import SURE
 from ._blocks import Block, Download, Note, Plot, Table, Text
 from ._study import AbsentError, Study

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from typing import Any
 
 from .. import __version__, _data
-from ..models._scaler_store import KEY as NORMALIZE
-from ..models._scaler_store import normalized_mods
+from .._normalize.scaler_store import KEY as NORMALIZE
+from .._normalize.scaler_store import normalized_mods
 from ._blocks import Block, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study

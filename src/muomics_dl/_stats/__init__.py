@@ -1,1 +1,1 @@
-"""Statistics on arrays and frames."""
+"""Numerical building blocks that several subjects share."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from .. import _data, io, tl
+from .._clinical.variables import as_text
 from .._data import Data
-from .._stats.variables import as_text
 from .._utils.errors import examples
 from ._console import Console, in_shell_terms
 

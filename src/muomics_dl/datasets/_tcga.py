@@ -9,8 +9,8 @@ from .._utils.errors import check_choice
 from .._utils.files import PathLike
 from .._utils.progress import log
 from ..io import read_cohort
-from ..io._ids import SAMPLE_CHOICES
-from ..io._vocabulary import words
+from ..io._tables.ids import SAMPLE_CHOICES
+from ..io._tables.vocabulary import words
 from ._download import cached_path, fetch
 
 _HUB = "https://tcga-xena-hub.s3.us-east-1.amazonaws.com/download"

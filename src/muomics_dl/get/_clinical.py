@@ -3,7 +3,7 @@
 import pandas as pd
 
 from .. import _data
-from .._stats.table_one import lay_out
+from .._clinical.table_one import lay_out
 from .._utils.errors import check_choice
 
 

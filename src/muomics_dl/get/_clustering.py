@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._cluster.consensus import MAX_PAIRWISE, consensus_matrix
 from .._data import Data
-from .._stats.consensus import MAX_PAIRWISE, consensus_matrix
 from .._utils.errors import NothingToCompareError
 
 

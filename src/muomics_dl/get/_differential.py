@@ -3,9 +3,9 @@ from dataclasses import fields
 import pandas as pd
 
 from .. import _data
-from .._stats.differential.analysis import Settings, scale_libraries
+from .._data._comparison import read_compared
+from .._differential.analysis import Settings, scale_libraries
 from .._utils.errors import check_choice
-from ._compared import read_compared
 from ._rows import of_group
 
 

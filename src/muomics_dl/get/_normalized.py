@@ -4,8 +4,8 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data
-from ..models._inputs import normalized_frame, training_inputs
-from ..models._scaler_store import stored_scalers
+from .._normalize.inputs import normalized_frame, training_inputs
+from .._normalize.scaler_store import stored_scalers
 
 
 def normalized(mdata: Data, mod: str | None = None) -> pd.DataFrame:

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from .. import _data
-from .._stats.survival import read_outcomes
-from .._stats.survival.curves import kaplan_meier
+from .._survival import read_outcomes
+from .._survival.curves import kaplan_meier
 from .._utils.errors import check_choice
 
 

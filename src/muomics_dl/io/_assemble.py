@@ -9,8 +9,10 @@ from mudata import MuData
 from .. import _data
 from .._utils.errors import examples
 from .._utils.progress import log
-from ._clinical import clinical_columns
-from ._ids import (
+from ._clinical.join import clinical_columns
+from ._clinical.outcomes import SurvivalColumns
+from ._clinical.records import Records, identify_rows, sample_sheet
+from ._tables.ids import (
     SAMPLE_CODES,
     Sample,
     barcode,
@@ -19,11 +21,9 @@ from ._ids import (
     loose,
     no_shared_patient,
 )
-from ._modality import to_modality
-from ._orientation import candidate_ids, orient_alone, orient_together
-from ._outcomes import SurvivalColumns
-from ._records import Records, identify_rows, sample_sheet
-from ._table import Table
+from ._tables.modality import to_modality
+from ._tables.orientation import candidate_ids, orient_alone, orient_together
+from ._tables.table import Table
 
 
 def assemble(

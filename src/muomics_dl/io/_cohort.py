@@ -16,20 +16,20 @@ from .._data import Data
 from .._utils.errors import check_choice
 from .._utils.files import PathLike
 from .._utils.progress import log
-from ._archives import is_archive, unpacked
 from ._assemble import assemble
-from ._cbioportal import read_cbioportal
-from ._clinical import add_clinical
+from ._clinical.join import add_clinical
+from ._clinical.records import Clinical, read_records
 from ._folder import is_surely_a_table, list_folder, modality_name
-from ._frames import anndata_table, frame_table
-from ._gdc import find_sample_sheets, read_gdc
-from ._ids import SAMPLE_CHOICES, barcode
-from ._layout import ClinicalTableError
-from ._lines import NotATableError, existing
-from ._matrix import read_table
-from ._orientation import check_patients_in
-from ._records import Clinical, read_records
-from ._table import Table, TextOptions
+from ._sources.cbioportal import read_cbioportal
+from ._sources.gdc import find_sample_sheets, read_gdc
+from ._tables.archives import is_archive, unpacked
+from ._tables.frames import anndata_table, frame_table
+from ._tables.ids import SAMPLE_CHOICES, barcode
+from ._tables.layout import ClinicalTableError
+from ._tables.lines import NotATableError, existing
+from ._tables.matrix import read_table
+from ._tables.orientation import check_patients_in
+from ._tables.table import Table, TextOptions
 
 Source: TypeAlias = PathLike | pd.DataFrame | AnnData
 

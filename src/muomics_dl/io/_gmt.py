@@ -1,7 +1,7 @@
 """Gene sets."""
 
 from .._utils.files import PathLike
-from ._lines import cells_of, existing, open_text
+from ._tables.lines import cells_of, existing, open_text
 
 
 def read_gmt(path: PathLike, *, encoding: str = "utf-8-sig") -> dict[str, list[str]]:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from .._encode.model_file import read_state
 from .._utils.files import PathLike
-from ..models._file import read_state
 
 if TYPE_CHECKING:
     from ..models import Encoder, Model

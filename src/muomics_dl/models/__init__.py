@@ -1,5 +1,7 @@
-"""Fitted objects: scaling, networks and the subtype rule."""
+"""The fitted objects that tools return."""
 
-import lazy_loader
+from .._encode.encoder import Encoder
+from .._normalize.scaler import Scaler
+from .._predict.model import Model
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Encoder", "Model", "Scaler"]

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .. import get
+from .._cluster.verdict import MIN_EXCESS, valley_needed
 from .._data import Data
-from .._stats.verdict import MIN_EXCESS, valley_needed
 from . import _style
 
 _HEADINGS = {

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from .. import _data, get
-from .._stats.confounding import STRONG_EFFECT
+from .._clinical.confounding import STRONG_EFFECT
 from .._utils.text import format_p
 from . import _style
 

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from .. import _data
+from .._cluster.consensus import consensus_matrix
+from .._cluster.kmeans import evenly_spaced
+from .._cluster.trees import leaf_order
 from .._data import Data
-from .._stats.consensus import consensus_matrix
-from .._stats.kmeans import evenly_spaced
-from .._stats.trees import leaf_order
 from ..get._clustering import consensus_runs
 from . import _style
 

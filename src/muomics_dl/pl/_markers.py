@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from .. import _data
-from .._stats.differential.scales import logged
-from .._stats.variables import known_groups, read_variable
+from .._clinical.variables import known_groups, read_variable
+from .._differential.scales import logged
 from .._utils.errors import MissingStepError, check_count, examples
 from . import _style
 from ._panels import say_empty

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from .. import _data, get
-from .._stats.variables import known_groups
+from .._clinical.variables import known_groups
 from .._utils.errors import check_count, examples
 from .._utils.text import format_p
 from . import _style

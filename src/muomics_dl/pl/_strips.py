@@ -10,7 +10,7 @@ from matplotlib.colors import Colormap, ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from .._stats.variables import kind_of
+from .._clinical.variables import kind_of
 from .._utils.arrays import Array
 from . import _style
 

@@ -7,15 +7,15 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data, Matrix
-from .._stats.aberrance import LEAST_NORMALS, departures
+from .._data._patients import picked
+from .._normalize.aberrance import LEAST_NORMALS, departures
+from .._normalize.sample_scale import SampleScale, fit_sample_scale, looks_unlogged
+from .._normalize.scaler import Scaling
+from .._normalize.scaler_fit import fit_scaler
+from .._normalize.scaler_store import KEY, store_scaler
 from .._utils.arrays import Array, block_slices
 from .._utils.errors import examples
 from .._utils.progress import log
-from ..models._patients import picked
-from ..models._sample_scale import SampleScale, fit_sample_scale, looks_unlogged
-from ..models._scaler import Scaling
-from ..models._scaler_fit import fit_scaler
-from ..models._scaler_store import KEY, store_scaler
 
 _ONE_TISSUE = "all"
 

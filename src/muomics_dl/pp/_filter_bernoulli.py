@@ -5,10 +5,10 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data
-from .._stats.aberrance import strongest_correlation
+from .._normalize.aberrance import strongest_correlation
+from .._normalize.scaler_store import KEY, normalized_mods
 from .._utils.errors import MissingStepError, examples
 from .._utils.progress import log
-from ..models._scaler_store import KEY, normalized_mods
 from ._discretize import select_states
 
 

@@ -8,14 +8,14 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data, Matrix
+from .._normalize.inputs import batches_of, normalized_frame
+from .._normalize.sample_scale import LIBRARY_METHODS, looks_unlogged
+from .._normalize.scaler import Scaler, Scaling
+from .._normalize.scaler_fit import SCALES, NoUsableFeatureError, fit_scaler
+from .._normalize.scaler_store import KEY, discard_scaler, store_scaler
 from .._utils.errors import check_choice, check_count, examples
 from .._utils.presets import apply_preset
 from .._utils.progress import log as logger
-from ..models._inputs import batches_of, normalized_frame
-from ..models._sample_scale import LIBRARY_METHODS, looks_unlogged
-from ..models._scaler import Scaler, Scaling
-from ..models._scaler_fit import SCALES, NoUsableFeatureError, fit_scaler
-from ..models._scaler_store import KEY, discard_scaler, store_scaler
 
 T = TypeVar("T")
 

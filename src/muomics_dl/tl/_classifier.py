@@ -1,10 +1,10 @@
 """A model that labels new patients."""
 
 from .. import _data
+from .._encode.encoder import Encoder
+from .._predict.model import Model
+from .._predict.model_fit import fit_model
 from .._utils.seeds import Rng, resolve_seed
-from ..models._encoder import Encoder
-from ..models._model import Model
-from ..models._model_fit import fit_model
 from ._network import check_encoder
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from .. import _data
-from .._stats.table_one import describe
-from .._stats.variables import kind_of, known_groups, read_variable
+from .._clinical.table_one import describe
+from .._clinical.variables import kind_of, known_groups, read_variable
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._columns import named_columns

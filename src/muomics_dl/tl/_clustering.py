@@ -8,10 +8,10 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data
+from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.scaler_store import KEY as NORMALIZE
 from .._utils.arrays import Array
 from .._utils.errors import check_count, examples
-from ..models._inputs import Inputs, training_inputs
-from ..models._scaler_store import KEY as NORMALIZE
 
 FEATURES = "X"
 Restriction = tuple[str, str | Sequence[str]]

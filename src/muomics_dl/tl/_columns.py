@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from .. import _data
-from .._stats.variables import read_variable
+from .._clinical.variables import read_variable
 
 
 def named_columns(

@@ -10,14 +10,14 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from .. import _data
+from .._encode.training import resolve_device
+from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.scaler_store import KEY as NORMALIZE
 from .._stats.permutation import default_permutations
-from .._stats.survival import logrank
+from .._survival import logrank
 from .._utils.errors import check_choice, check_count, examples
 from .._utils.progress import log, progress_bar
 from .._utils.seeds import Rng, resolve_seed, stream
-from ..models._inputs import Inputs, training_inputs
-from ..models._scaler_store import KEY as NORMALIZE
-from ..models._training import resolve_device
 from ._clustering import as_labels, check_k
 from ._methods import METHODS, Method, chosen_methods
 from ._outcomes import outcome_columns, with_outcomes

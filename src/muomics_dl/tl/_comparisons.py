@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from .. import _data
+from .._data._comparison import Compared
 from .._utils.errors import StaleResultError
 from .._utils.progress import log
-from ..get._compared import Compared
 
 _CLUSTERINGS = ("consensus", "kmeans")
 _TRAINERS = ("sda", "dbn", "fine_tune")

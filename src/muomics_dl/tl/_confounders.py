@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._stats.confounding import Factor, assess, could_be_strong
-from .._stats.variables import as_categories, codes_as_levels, known_groups, read_variable
+from .._clinical.confounding import Factor, assess, could_be_strong
+from .._clinical.variables import as_categories, codes_as_levels, known_groups, read_variable
 from .._utils.arrays import Array
 from .._utils.errors import NothingToCompareError
 from .._utils.progress import log

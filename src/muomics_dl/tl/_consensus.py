@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._cluster.consensus import FRACTION, MAX_PAIRWISE, N_RESAMPLES
+from .._cluster.resampling import DISTANCES, METHODS, resample_size
+from .._cluster.run import CRITERIA, Clustering, Plan, run_consensus
+from .._cluster.verdict import MAX_K
 from .._data import Data
-from .._stats.clustering import CRITERIA, Clustering, Plan, run_consensus
-from .._stats.consensus import FRACTION, MAX_PAIRWISE, N_RESAMPLES
-from .._stats.resampling import DISTANCES, METHODS, resample_size
-from .._stats.verdict import MAX_K
 from .._utils.arrays import Array
 from .._utils.errors import check_choice, check_count
 from .._utils.presets import apply_preset

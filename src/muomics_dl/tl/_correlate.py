@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 
 from .. import _data
-from .._stats.differential.correlation import correlation_table
-from .._stats.differential.scales import infer_scale, logged
-from ..get._compared import read_compared
+from .._data._comparison import read_compared
+from .._differential.correlation import correlation_table
+from .._differential.scales import infer_scale, logged
 from ._comparisons import as_names, check_fdr, formed_the_groups, group_table
 
 

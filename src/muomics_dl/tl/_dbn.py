@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import _data
+from .._encode.encoder import Encoder
 from .._utils.seeds import Rng
-from ..models._encoder import Encoder
 from ._network import train
 
 

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from .. import _data
-from .._stats.counts.filtering import FILTERS
-from .._stats.differential import analysis
-from .._stats.differential.analysis import COUNT_METHODS, Settings
-from .._stats.differential.guard import ranks_suffice
-from .._stats.differential.results import dispersion_table, feature_table
-from .._stats.differential.scales import SCALES, check_counts, infer_scale
+from .._data._comparison import Compared, read_compared
+from .._differential import analysis
+from .._differential.analysis import COUNT_METHODS, Settings
+from .._differential.counts.filtering import FILTERS
+from .._differential.guard import ranks_suffice
+from .._differential.results import dispersion_table, feature_table
+from .._differential.scales import SCALES, check_counts, infer_scale
 from .._utils.errors import check_choice
 from .._utils.presets import apply_preset
 from .._utils.progress import log
-from ..get._compared import Compared, read_compared
 from ._comparisons import as_names, check_fdr, formed_the_groups, group_table
 
 _PRESETS: dict[str | None, dict[str, Any]] = {

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from .. import _data, io
-from .._stats.differential.gene_sets import GeneSets
+from .._pathways.gene_sets import GeneSets
 from .._utils.errors import check_choice, check_count, examples
 from .._utils.files import PathLike
 from .._utils.progress import log

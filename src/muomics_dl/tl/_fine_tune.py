@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from .. import _data
+from .._encode import transfer
+from .._encode.encoder import Encoder
+from .._encode.training import resolve_device
+from .._normalize.inputs import matching_modalities
 from .._utils.presets import apply_preset
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ..models import _transfer
-from ..models._encoder import Encoder
-from ..models._inputs import matching_modalities
-from ..models._training import resolve_device
 from ._network import check_encoder, check_slots, modality_sources, write
 
 _PRESETS: dict[str | None, dict[str, float]] = {None: {}, "gu2019": {"learning_rate": 0.0005}}
@@ -69,15 +69,15 @@ def fine_tune(
     given = apply_preset(
         preset, _PRESETS, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
     )
-    recipe = _transfer.further_recipe(encoder, given)
+    recipe = transfer.further_recipe(encoder, given)
     seed, where = resolve_seed(rng), resolve_device(device)
     check_slots(mdata, "fine_tune", key_added)
-    scalers, inputs = _transfer.refitted(mdata, encoder, mods)
-    overlap = _transfer.overlap(encoder, scalers)
+    scalers, inputs = transfer.refitted(mdata, encoder, mods)
+    overlap = transfer.overlap(encoder, scalers)
     for mod, n_features, n_matched, share in overlap.itertuples(index=False):
         report = log.info if share >= 0.5 else log.warning
         report("%s: %d of the encoder's %d features are carried over", mod, n_matched, n_features)
-    tuned, losses = _transfer.train_further(
+    tuned, losses = transfer.train_further(
         encoder, scalers, inputs, recipe, seed=seed, device=where
     )
     write(

@@ -1,11 +1,11 @@
 """Which modalities and features drive each subtype."""
 
 from .. import _data
+from .._predict.attribution import importance_tables
+from .._predict.model import Model
+from .._predict.model_fit import balanced_sample
 from .._utils.errors import NothingToCompareError
 from .._utils.seeds import Rng, resolve_seed, stream
-from ..models._attribution import importance_tables
-from ..models._model import Model
-from ..models._model_fit import balanced_sample
 from ._classifier import check_model
 from ._query import read_query
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from .. import _data
+from .._cluster.kmeans import best_kmeans, by_falling_size
 from .._data import Data
-from .._stats.kmeans import best_kmeans, by_falling_size
 from .._utils.errors import check_count
 from .._utils.seeds import Rng, resolve_seed, stream
 from ._clustering import Restriction, check_k, check_slots, read_points, write_clusters

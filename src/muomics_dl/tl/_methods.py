@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
-from .._stats.consensus import consensus_labels
-from .._stats.kmeans import best_kmeans, by_falling_size
+from .._cluster.consensus import consensus_labels
+from .._cluster.kmeans import best_kmeans, by_falling_size
+from .._encode.recipes import make_recipe
+from .._encode.training import LEAST_PATIENTS, train_encoder
+from .._normalize.inputs import Assay, Inputs
+from .._normalize.scaler import Scaler
 from .._utils.arrays import Array
 from .._utils.seeds import stream
-from ..models._inputs import Assay, Inputs
-from ..models._recipes import make_recipe
-from ..models._scaler import Scaler
-from ..models._training import LEAST_PATIENTS, train_encoder
 from ._clustering import side_by_side
 
 METHODS = ("sda", "dbn", "pca", "kmeans", "single")

@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from .. import _data
+from .._encode.encoder import Encoder, pooled
+from .._encode.recipes import make_recipe, settings_of
+from .._encode.training import train_encoder
+from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.scaler import Scaler
+from .._normalize.scaler_store import KEY as NORMALIZE
+from .._normalize.scaler_store import normalized_mods
 from .._utils.errors import MissingStepError
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ..models._encoder import Encoder, pooled
-from ..models._inputs import Inputs, training_inputs
-from ..models._recipes import make_recipe, settings_of
-from ..models._scaler import Scaler
-from ..models._scaler_store import KEY as NORMALIZE
-from ..models._scaler_store import normalized_mods
-from ..models._training import train_encoder
 
 _FAINT_CODE = 1e-3
 _PREPARATION = {

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from .. import _data
-from .._stats.survival import read_outcomes
+from .._survival import read_outcomes
 
 _DEFAULTS = ("os_days", "os_event")
 

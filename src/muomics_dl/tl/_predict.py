@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 
 from .. import _data
+from .._predict.model import Model
+from .._predict.prediction import MIN_COVERAGE, UNLIKE
 from .._utils.progress import log
-from ..models._model import Model
-from ..models._prediction import MIN_COVERAGE, UNLIKE
 from ._classifier import check_model
 from ._query import check_share, read_query
 

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._normalize.inputs import Assay, Inputs, batches_of, matching_modalities, normalized_inputs
+from .._normalize.sample_scale import looks_unlogged
+from .._normalize.scaler import Scaler
+from .._normalize.scaler_fit import refit_scaler
+from .._predict.model import Model
+from .._predict.prediction import MIN_COVERAGE, TOO_LITTLE, Prediction, predict
 from .._utils.arrays import Array
 from .._utils.errors import examples
-from ..models._inputs import Assay, Inputs, batches_of, matching_modalities, normalized_inputs
-from ..models._model import Model
-from ..models._prediction import MIN_COVERAGE, TOO_LITTLE, Prediction, predict
-from ..models._sample_scale import looks_unlogged
-from ..models._scaler import Scaler
-from ..models._scaler_fit import refit_scaler
 from ._network import modality_sources
 
 _LEAST_TO_REFIT = 10

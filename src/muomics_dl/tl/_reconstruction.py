@@ -7,10 +7,10 @@ import pandas as pd
 import torch
 
 from .. import _data
+from .._data._patients import picked
+from .._encode.encoder import Encoder
 from .._nn.scores import feature_correlations, squared_error
-from ..models._encoder import Encoder
-from ..models._inputs import Inputs, matching_modalities
-from ..models._patients import picked
+from .._normalize.inputs import Inputs, matching_modalities
 from ._network import check_encoder, modality_sources
 
 

@@ -8,21 +8,21 @@ import pandas as pd
 
 from .. import __version__, _data
 from .._data._fingerprints import digest
+from .._encode.recipes import SETTINGS, make_recipe
+from .._encode.training import visible_units
 from .._nn.recipe import Recipe
+from .._normalize.scaler_store import KEY as NORMALIZE
+from .._search import space
+from .._search.checkpoint import Checkpoint
+from .._search.folds import Fold, make_folds
+from .._search.jobs import describe
+from .._search.run import Runner, as_cell, summarize
+from .._search.scoring import HIGHER_IS_BETTER
 from .._utils.errors import check_choice, check_count
 from .._utils.files import PathLike
 from .._utils.presets import apply_preset
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ..models._recipes import SETTINGS, make_recipe
-from ..models._scaler_store import KEY as NORMALIZE
-from ..models._search import space
-from ..models._search.checkpoint import Checkpoint
-from ..models._search.folds import Fold, make_folds
-from ..models._search.jobs import describe
-from ..models._search.run import Runner, as_cell, summarize
-from ..models._search.scoring import HIGHER_IS_BETTER
-from ..models._training import visible_units
 from ._network import prepared_inputs
 
 

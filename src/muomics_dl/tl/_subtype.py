@@ -7,14 +7,14 @@ from typing import Any
 
 from .. import _data
 from .._data import Data
+from .._encode.encoder import Encoder
+from .._encode.recipes import YOUNG2017_ARCHITECTURES, make_recipe
+from .._normalize.scaler_fit import NoUsableFeatureError
+from .._normalize.scaler_store import normalized_mods
+from .._predict.model import Model
 from .._utils.errors import ConfounderWarning, check_choice
 from .._utils.presets import apply_preset
 from .._utils.seeds import Rng, resolve_seed
-from ..models._encoder import Encoder
-from ..models._model import Model
-from ..models._recipes import YOUNG2017_ARCHITECTURES, make_recipe
-from ..models._scaler_fit import NoUsableFeatureError
-from ..models._scaler_store import normalized_mods
 from ..pp._normalize import normalize
 from ._classifier import classifier
 from ._clustering import Restriction, check_k, check_slots, restricted

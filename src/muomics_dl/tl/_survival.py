@@ -6,10 +6,10 @@ from numbers import Real
 import pandas as pd
 
 from .. import _data
+from .._clinical.variables import known_groups
 from .._stats.permutation import default_permutations
-from .._stats.survival import read_outcomes
-from .._stats.survival.analysis import analyze
-from .._stats.variables import known_groups
+from .._survival import read_outcomes
+from .._survival.analysis import analyze
 from .._utils.errors import NothingToCompareError, check_choice, check_count, examples
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed

@@ -8,18 +8,18 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from .. import _data
-from .._stats.prediction import findings
-from .._stats.prediction.findings import Finding, untested
-from .._stats.prediction.hazards import hazard_recurrence
-from .._stats.prediction.recurrence import cluster_recurrence
-from .._stats.survival import logrank
+from .._predict.model import Model
+from .._predict.prediction import MIN_COVERAGE
+from .._predict.validation import findings
+from .._predict.validation.findings import Finding, untested
+from .._predict.validation.hazards import hazard_recurrence
+from .._predict.validation.markers import marker_recurrence
+from .._predict.validation.recurrence import cluster_recurrence
+from .._predict.views import fill_of
+from .._survival import logrank
 from .._utils.errors import check_count
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed, stream
-from ..models._markers import marker_recurrence
-from ..models._model import Model
-from ..models._prediction import MIN_COVERAGE
-from ..models._views import fill_of
 from ._classifier import check_model
 from ._outcomes import outcome_columns, with_outcomes
 from ._query import Query, read_query

@@ -1,0 +1,1 @@
+"""Clinical variables: reading their text, and testing them against groups."""

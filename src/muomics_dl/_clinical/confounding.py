@@ -1,0 +1,66 @@
+"""Groups against technical factors, and the rule for calling a factor strong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._stats.multiple_testing import fdr
+from .association import Association, UntestableError, untested
+
+STRONG_EFFECT = 0.5  # the factor accounts for about a quarter of the variation
+MODERATE_EFFECT = 0.3
+MAX_FDR = 0.05
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Something other than the tumours' biology that could have formed the groups."""
+
+    values: pd.Series  # as `read_variable` returns them, under the factor's name
+    description: str
+
+
+def assess(factors: list[Factor], groups: pd.Series, seed: int) -> pd.DataFrame:
+    """Return a row a factor, from the strongest down."""
+    table = pd.DataFrame([_row(factor, groups, seed) for factor in factors])
+    table.insert(table.columns.get_loc("p_value") + 1, "fdr", fdr(table["p_value"]))
+    largest = table[["effect", "group_effect"]].max(axis=1)
+    strengths = {
+        "untested": table["fdr"].isna(),
+        "none": table["fdr"] >= MAX_FDR,
+        "weak": largest < MODERATE_EFFECT,
+        "moderate": largest < STRONG_EFFECT,
+    }
+    strength = np.select(list(strengths.values()), list(strengths), default="strong")
+    table.insert(1, "strength", strength)
+    table.insert(2, "strong", strength == "strong")
+    order = np.lexsort((-largest.fillna(-1), ~(table["fdr"] < MAX_FDR)))
+    return table.iloc[order].reset_index(drop=True)
+
+
+def could_be_strong(factor: Factor, groups: pd.Series) -> bool:
+    """Say from the effect sizes alone, which need no shuffles, whether a factor might be strong."""
+    try:
+        association = Association.between(factor.values, groups)
+    except UntestableError:
+        return False
+    return max(association.effect(), *_group_effects(association)) >= STRONG_EFFECT
+
+
+def _group_effects(association: Association) -> list[float]:
+    # Among many groups, one that is a batch of its own moves the overall effect too little.
+    return [association.effect(group) for group in range(len(association.names))]
+
+
+def _row(factor: Factor, groups: pd.Series, seed: int) -> dict[str, object]:
+    row: dict[str, object] = {"factor": factor.values.name}
+    try:
+        association = Association.between(factor.values, groups)
+    except UntestableError as reason:
+        row |= untested(factor.values, groups, reason) | {"group": "", "group_effect": np.nan}
+    else:
+        effects = _group_effects(association)
+        most_affected = association.names[int(np.argmax(np.round(effects, 9)))]
+        row |= association.test(seed) | {"group": most_affected, "group_effect": max(effects)}
+    return row | {"description": factor.description}

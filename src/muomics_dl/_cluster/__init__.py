@@ -1,0 +1,1 @@
+"""Clustering points: k-means, consensus, the choice of k, and the verdict."""

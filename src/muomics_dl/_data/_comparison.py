@@ -1,0 +1,101 @@
+"""Reading the patients, values and covariates that a comparison of groups rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .. import _data
+from .._clinical.variables import known_groups, read_variable
+from .._differential.design import Design
+from .._utils.arrays import Array
+from .._utils.errors import NothingToCompareError, check_choice, examples
+
+
+@dataclass(frozen=True)
+class Compared:
+    """A modality's values for the patients who can be compared."""
+
+    patients: pd.Index
+    features: pd.Index
+    values: Array  # NaN where missing or infinite
+    design: Design
+    wanted: list[str]  # the design's groups, and those with too few patients in this modality
+    left_out: dict[str, int]
+
+
+def read_compared(
+    mdata: _data.Data,
+    mod: str,
+    *,
+    groupby: str,
+    layer: str | None,
+    groups: Sequence[str] | None = None,
+    reference: str | None = None,
+    covariates: Sequence[str] = (),
+    is_counts: bool = False,
+) -> Compared:
+    """Keep the patients who have a label, every covariate and some value in the modality."""
+    labels = known_groups(_data.compared_groups(mdata, groupby))
+    if groupby in covariates:
+        raise ValueError(f"covariates= has {groupby!r}, which cannot be tested against itself.")
+    wanted = _wanted_groups(labels, groups, reference)
+    matrix = _data.matrix(mdata, mod, layer)
+    labels = labels.reindex(matrix.patients)
+    adjusted = pd.DataFrame(
+        {name: read_variable(_data.column(mdata, name)) for name in covariates},
+        index=matrix.patients,
+    )
+    values = matrix.read(dtype=np.float64)
+    values[np.isinf(values)] = np.nan
+    highest = np.fmax.reduce(values, axis=1)
+    needs = {
+        "label": labels.notna().to_numpy(),
+        "values": highest > 0 if is_counts else ~np.isnan(highest),
+        "covariates": adjusted.notna().all(axis=1).to_numpy(),
+    }
+    kept, left_out = np.ones(len(labels), bool), {}
+    for need, met in needs.items():
+        left_out[f"n_without_{need}"] = int((kept & ~met).sum())
+        kept &= met
+
+    sizes = labels[kept].value_counts()
+    baseline = (
+        sizes.sum() - sizes if reference is None else pd.Series(sizes[reference], sizes.index)
+    )
+    tested = [group for group in wanted if min(sizes[group], baseline[group]) >= 2]
+    if not tested:
+        held = ", ".join(f"{size} in {group!r}" for group, size in sizes.head(10).items())
+        needed = f" and a value of {examples(covariates)}" if covariates else ""
+        raise NothingToCompareError(
+            f"There is nothing to compare in modality {mod!r}: each side needs two patients who "
+            f"have it{needed}, and there are {held}."
+        )
+    if reference is not None:
+        kept &= labels.isin([reference, *tested]).to_numpy()
+    design = Design(labels[kept].to_numpy(object), tested, reference, adjusted[kept])
+    design.check()
+    values = values if kept.all() else values[kept]
+    return Compared(matrix.patients[kept], matrix.features, values, design, wanted, left_out)
+
+
+def _wanted_groups(
+    labels: pd.Series, groups: Sequence[str] | None, reference: str | None
+) -> list[str]:
+    sizes = labels.value_counts(sort=False)
+    for group in groups or ():
+        check_choice("groups", group, sizes.index)
+    if reference is not None:
+        check_choice("reference", reference, sizes.index)
+    wanted = [
+        name for name in sizes.index if name != reference and (groups is None or name in groups)
+    ]
+    if not wanted:
+        raise ValueError("groups= leaves no group to test.")
+    if alone := [name for name in (*wanted, reference) if name is not None and sizes[name] < 2]:
+        raise ValueError(
+            f"Group {examples(alone)} of {labels.name!r} has one patient, too few to test. "
+            "Merge it with another, or name the groups to test with groups=."
+        )
+    return wanted

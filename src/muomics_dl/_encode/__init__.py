@@ -1,0 +1,1 @@
+"""The encoder: its settings, its training and its file."""

@@ -1,0 +1,228 @@
+"""A trained network with the scaling that feeds it."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from .. import _data
+from .._nn.readout import Readout
+from .._nn.recipe import Recipe
+from .._nn.stack import Assay, Cohort, Stack
+from .._nn.state import stack_from_state, stack_state, under
+from .._normalize.inputs import Inputs, normalized_inputs
+from .._normalize.scaler import Scaler
+from .._utils.arrays import BLOCK_VALUES, Array
+from .._utils.errors import examples
+from .._utils.files import PathLike
+from .model_file import write_state
+from .recipes import checked_recipe, settings_of
+
+Level = int | str | None
+
+
+def as_cohort(inputs: Inputs, scalers: Mapping[str, Scaler] | None = None) -> Cohort:
+    """View normalised values as tensors, without copying them. Training needs their scalers."""
+    assays = {
+        mod: Assay(torch.from_numpy(assay.values), torch.as_tensor(assay.rows, dtype=torch.int64))
+        for mod, assay in inputs.assays.items()
+    }
+    scales = {mod: torch.tensor(x.fitted["scale"].to_numpy()) for mod, x in (scalers or {}).items()}
+    return Cohort(len(inputs.patients), assays, scales)
+
+
+def pooled(members: Array) -> Array:
+    """Average the members' embeddings."""
+    return members.mean(axis=0, dtype=np.float64).astype(np.float32)
+
+
+def _side_by_side(codes: Tensor) -> Tensor:
+    return codes.transpose(0, 1).flatten(1)[None]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Encoder:
+    """Maps patients to their embedding. ``tl.sda``, ``tl.dbn`` and ``tl.fine_tune`` return one.
+
+    It holds no patient's data or id, and stays on the CPU.
+
+    Attributes
+    ----------
+    scalers
+        Each modality's fitted normalisation.
+    recipe
+        The settings with which it was trained.
+    stack
+        The network's layers.
+    readout
+        What pools the members into the embedding; None where that is the top layer itself.
+    """
+
+    scalers: dict[str, Scaler]
+    recipe: Recipe
+    stack: Stack
+    readout: Readout | None
+
+    def __repr__(self) -> str:
+        towers = ", ".join(
+            f"{mod} {'-'.join(map(str, [tower[0].weight.shape[2], *(x.size for x in tower)]))}"
+            for mod, tower in self.stack.towers.items()
+        )
+        joint = "-".join(str(layer.size) for layer in self.stack.joint) or "none"
+        return f"Encoder({self.recipe.model}; {towers}; joint {joint}; {self.n_members} members)"
+
+    @property
+    def n_members(self) -> int:
+        """How many networks are pooled."""
+        return self.stack.n_members
+
+    @property
+    def layers(self) -> pd.DataFrame:
+        """Each layer's `name`, and its `inputs`, `units` and `activation`."""
+        rows = [
+            (f"{name} {depth}", layer.weight.shape[2], layer.size, layer.hidden)
+            for name, layers in (*self.stack.towers.items(), ("joint", self.stack.joint))
+            for depth, layer in enumerate(layers, 1)
+        ]
+        return pd.DataFrame(rows, columns=["name", "inputs", "units", "activation"])
+
+    def transform(self, mdata: _data.Data, *, level: Level = None) -> pd.DataFrame:
+        """Embed any cohort, or read a hidden layer for it. Nothing is written.
+
+        Features are matched by name and scaled with the training cohort's values, so a patient's
+        row does not depend on who else is there.
+
+        Parameters
+        ----------
+        mdata
+            Patients with any of the encoder's assays.
+        level
+            None for the embedding; ``"modality"`` for the tops of the towers, or a modality's name
+            for its own; ``"joint"`` for the top layer. A number counts hidden layers from the
+            input (1 is the first) or from the top (-1). Towers and members lie side by side.
+
+        Returns
+        -------
+        A row for each patient, in the order of `obs`; NaN for one who has none of the assays. For
+        an assay that a patient lacks, a tower's top holds its stand-in and lower layers NaN.
+        """
+        inputs = self.inputs(mdata)
+        codes = pd.DataFrame(self.embed(inputs, level=level), index=inputs.patients)
+        everyone = _data.patients(mdata)
+        is_current = everyone.equals(mdata.obs_names.sort_values())
+        return codes.reindex(mdata.obs_names if is_current else everyone)
+
+    def inputs(self, mdata: _data.Data) -> Inputs:
+        """Normalise a cohort as the training cohort was, refusing one with nothing in common."""
+        inputs = normalized_inputs(mdata, self.scalers)
+        if not len(inputs.patients):
+            wanted = "; ".join(
+                f"{mod!r} with {examples(scaler.features, 2)}"
+                for mod, scaler in self.scalers.items()
+            )
+            raise ValueError(
+                f"No patient has any of the encoder's features. It reads the modalities {wanted}. "
+                "Rename the modalities or the features to match."
+            )
+        return inputs
+
+    def embed(self, inputs: Inputs, *, level: Level = None) -> Array:
+        """Do as `transform` does, from normalised values: (patients, units)."""
+        if level is None:
+            return pooled(self.embed_members(inputs))
+        return self._read(
+            inputs, self._up_to(level), lambda *args: _side_by_side(Stack.top(*args))
+        )[0]
+
+    def embed_members(self, inputs: Inputs) -> Array:
+        """Return each member's own embedding, (members, patients, units); `embed` is their mean."""
+        return self._read(inputs, self.stack, self.forward)
+
+    def forward(self, stack: Stack, cohort: Cohort) -> Tensor:
+        """Do as `embed_members` does, differentiably, with `stack` in the cohort's precision."""
+        return stack.top(cohort) if self.readout is None else self.readout.by_member(stack, cohort)
+
+    def reconstruct(
+        self, inputs: Inputs, *, joint: bool = True, dtype: torch.dtype = torch.float32
+    ) -> dict[str, Array]:
+        """Decode the normalised features of every modality for every patient: the members' mean.
+
+        From the joint top, an assay that a patient lacks is predicted from the others.
+        """
+        stack = self.stack.map(Tensor.double)
+        blocks = [
+            {
+                mod: values.to(dtype)
+                for mod, values in stack.reconstruct(cohort, joint=joint).items()
+            }
+            for cohort in self._blocks(inputs)
+        ]
+        return {mod: torch.cat([block[mod] for block in blocks]).numpy() for mod in self.scalers}
+
+    def _up_to(self, level: int | str) -> Stack:
+        stack = self.stack
+        tower_depth = max(map(len, stack.towers.values()))
+        depth = tower_depth + len(stack.joint)
+        if isinstance(level, Integral) and 0 < abs(int(level)) <= depth:
+            height = int(level) % (depth + 1)
+            return stack.truncated(height, max(0, height - tower_depth))
+        if level in ("modality", "joint"):
+            return stack if level == "joint" else stack.truncated(tower_depth, 0)
+        if isinstance(level, str) and level in stack.towers:
+            return Stack({level: stack.towers[level]}, [], stack.absent)
+        raise ValueError(
+            f"level={level!r} is not known; give 'modality', 'joint', one of "
+            f"{examples(stack.towers, 20)}, or a layer from 1 to {depth} (-1 is the top)."
+        )
+
+    def _blocks(self, inputs: Inputs) -> Iterator[Cohort]:
+        # Double precision keeps a patient's result the same in any company.
+        widest = max(max(layer.weight.shape[1:]) * len(layer.weight) for layer in self.stack.layers)
+        for block in as_cohort(inputs).blocks(max(1, BLOCK_VALUES // widest)):
+            yield block.to("cpu", torch.float64)
+
+    def _read(self, inputs: Inputs, stack: Stack, read: Callable[[Stack, Cohort], Tensor]) -> Array:
+        stack = stack.map(Tensor.double)
+        return torch.cat([read(stack, block).float() for block in self._blocks(inputs)], 1).numpy()
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file, which :func:`~muomics_dl.io.read_model` reads."""
+        write_state(path, *self.state())
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Return JSON-able metadata and arrays, from which `from_state` rebuilds the encoder."""
+        structure, tensors = stack_state(self.stack)
+        if self.readout is not None:
+            tensors |= {f"readout.{name}": value for name, value in vars(self.readout).items()}
+        arrays = {name: np.array(tensor.numpy(), order="C") for name, tensor in tensors.items()}
+        scalers = []
+        for place, mod in enumerate(self.stack.towers):
+            own, fitted = self.scalers[mod].state()
+            scalers.append(own)
+            arrays |= {f"scaler.{place}.{name}": values for name, values in fitted.items()}
+        settings = json.loads(json.dumps(settings_of(self.recipe)))
+        metadata = {"model": self.recipe.model, "settings": settings, "scalers": scalers}
+        return metadata | {"stack": structure}, arrays
+
+    @classmethod
+    def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        """Rebuild an encoder from its `state`."""
+        tensors = {
+            name: torch.tensor(values)
+            for name, values in arrays.items()
+            if name.startswith(("layer.", "absent.", "readout."))
+        }
+        stack = stack_from_state(metadata["stack"], tensors)
+        scalers = {
+            mod: Scaler.from_state(own, under(f"scaler.{place}.", arrays))
+            for place, (mod, own) in enumerate(zip(stack.towers, metadata["scalers"], strict=True))
+        }
+        recipe = checked_recipe(metadata["model"], metadata["settings"])
+        readout = Readout(**under("readout.", tensors)) if recipe.n_components else None
+        return cls(scalers, recipe, stack, readout)

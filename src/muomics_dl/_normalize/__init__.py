@@ -1,0 +1,1 @@
+"""Normalisation: each modality's scale, feature selection and fitted scaler."""

@@ -1,0 +1,116 @@
+"""Keeping a scaler in its modality: fitted values in `var`, settings in `uns["normalize"]`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from .. import _data
+from .._data import Data
+from .._utils.errors import MissingStepError, StaleResultError, examples
+from .sample_scale import SampleScale
+from .scaler import FITTED, Scaler, Scaling
+
+KEY = "normalize"
+
+
+def store_scaler(
+    data: Data, mod: str, scaler: Scaler, reasons: pd.Series, *, preset: str | None = None
+) -> None:
+    """Store a modality's scaler, replacing an earlier one."""
+    values = _data.matrix(data, mod, scaler.settings.layer)
+    fitted = scaler.fitted.reindex(values.features)
+    reference = scaler.samples.reference
+    offsets = scaler.batch_offsets
+    with _data.writing(data):
+        _data.write_var(
+            data,
+            mod,
+            {
+                "selected": values.features.isin(scaler.features),
+                **{f"norm_{name}": fitted[name].to_numpy() for name in FITTED},
+                "norm_reference": (
+                    reference.reindex(values.features).to_numpy() if len(reference) else None
+                ),
+            },
+        )
+        _data.store(
+            data,
+            KEY,
+            mod=mod,
+            tool=KEY,
+            params={**asdict(scaler.settings), "preset": preset},
+            values={
+                "dropped": reasons[reasons != ""].value_counts().sort_index().to_dict(),
+                "n_selected": len(scaler.features),
+                "names_digest": _data.names_digest(values),
+                "values_digest": _data.matrix_digest(values),
+            },
+            tables={
+                "quantiles": pd.DataFrame({"value": scaler.samples.quantiles}),
+                "batch_offsets": pd.DataFrame(
+                    {
+                        "batch": np.repeat(offsets.index, offsets.shape[1]),
+                        "feature": np.tile(offsets.columns, len(offsets)),
+                        "offset": offsets.to_numpy(np.float32).ravel(),
+                    }
+                ),
+            },
+            # A scaler stays valid for a subset of the cohort, so it checks its source itself.
+            sources=_data.Sources(),
+        )
+
+
+def discard_scaler(data: Data, mod: str) -> None:
+    """Remove a modality's scaler, if it has one."""
+    _data.discard(data, KEY, mod=mod)
+    columns = ["selected", *(f"norm_{name}" for name in (*FITTED, "reference"))]
+    _data.write_var(data, mod, dict.fromkeys(columns))
+
+
+def normalized_mods(data: Data, mods: str | Iterable[str] | None = None) -> list[str]:
+    """List those of the modalities that hold a scaler."""
+    return [mod for mod in _data.modalities(data, mods) if _data.stored_keys(data, KEY, mod=mod)]
+
+
+def stored_scalers(data: Data, mods: str | Iterable[str] | None = None) -> dict[str, Scaler]:
+    """Read the scalers of `mods`; by default, of every modality that has one."""
+    ready = normalized_mods(data, mods)
+    lacking = [mod for mod in _data.modalities(data, mods) if mod not in ready]
+    if lacking and (mods is not None or not ready):
+        raise MissingStepError(
+            f"Not normalised yet: {examples(lacking)}. Run mu.pp.normalize(mdata) first."
+        )
+    return {mod: _stored_scaler(data, mod) for mod in ready}
+
+
+def _stored_scaler(data: Data, mod: str) -> Scaler:
+    result = _data.load(data, KEY, KEY, mod=mod)
+    settings = Scaling(**{name: value for name, value in result.params.items() if name != "preset"})
+    values = _data.matrix(data, mod, settings.layer)
+    var = _data.feature_table(data, mod).set_axis(values.features)
+    columns = {f"norm_{name}": name for name in FITTED}
+    same_cohort = _data.names_digest(values) == result.values["names_digest"]
+    if not {"selected", *columns} <= set(var) or (
+        same_cohort and _data.matrix_digest(values) != result.values["values_digest"]
+    ):
+        raise StaleResultError(
+            f"Modality {mod!r} has changed since it was normalised. Run mu.pp.normalize again."
+        )
+    fitted = var.loc[var["selected"].to_numpy(bool), list(columns)].rename(columns=columns)
+    if fitted.empty or fitted.isna().any(axis=None):
+        raise StaleResultError(
+            f"var['selected'] of {mod!r} is empty, or names features with no fitted scaling. Run "
+            "mu.pp.normalize again, choosing features with n_features= and exclude=."
+        )
+    fitted = fitted.sort_index()
+    reference = var.get("norm_reference", pd.Series([], dtype=np.float64)).dropna()
+    quantiles = result.table("quantiles")["value"].to_numpy()
+    offsets = result.table("batch_offsets").pivot(index="batch", columns="feature", values="offset")
+    return Scaler(
+        settings,
+        SampleScale(settings.library, settings.log, reference, quantiles),
+        fitted,
+        offsets.reindex(columns=fitted.index).rename_axis(index=None),
+    )

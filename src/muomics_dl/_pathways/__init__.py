@@ -1,0 +1,1 @@
+"""Gene sets: matching features to them, and testing them."""

@@ -1,0 +1,113 @@
+"""Matching features to gene sets, and testing the sets for over-representation."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._clinical.variables import as_text
+from .._differential.tables import hypergeometric
+from .._stats.multiple_testing import fdr
+from .._utils.arrays import Array
+from .._utils.errors import examples
+
+_ID_COLUMN = re.compile(r"symbol|hugo|hgnc|entrez|ensembl|name|description|(id|gene)s?$", re.I)
+_ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+(_PAR_Y)?$")
+
+
+def _canonical(name: object) -> str:
+    return _ENSEMBL_VERSION.sub(r"\1", str(name).strip().upper())
+
+
+@dataclass(frozen=True)
+class GeneSets:
+    """Gene sets over the genes of one modality."""
+
+    names: pd.Index
+    genes: Array  # sorted, as the modality spells them
+    members: sparse.csr_array  # sets by genes
+    gene_of: pd.Series  # each feature's place in `genes`
+    identifiers: str  # where the genes' names were read
+
+    @classmethod
+    def match(
+        cls, sets: Mapping[str, Iterable[str]], var: pd.DataFrame, column: str | None
+    ) -> Self:
+        """Read genes from `column`, or else in whichever way matches the most features."""
+        listed = {str(name): set(map(_canonical, genes)) for name, genes in sets.items()}
+        known = set().union(*listed.values())
+        readings = dict(_readings(var, column))
+        keys = {way: names.map(_canonical) for way, names in readings.items()}
+        best = max(keys, key=lambda way: keys[way].isin(known).sum())
+        if not keys[best].isin(known).any():
+            raise ValueError(
+                f"No feature matches a gene in the sets: features look like "
+                f"{examples(readings[best], 3)} and genes like {examples(sorted(known), 3)}. Put "
+                "the sets' kind of identifier in a column of var, and pass it as identifiers=."
+            )
+        spelled = readings[best].groupby(keys[best]).min()
+        place = {gene: position for position, gene in enumerate(spelled.index)}
+        names = pd.Index(sorted(listed))
+        rows = [sorted(place[gene] for gene in listed[name] if gene in place) for name in names]
+        starts = np.cumsum([0, *map(len, rows)])
+        entries = np.ones(starts[-1], int), np.concatenate(rows).astype(int), starts
+        members = sparse.csr_array(entries, shape=(len(names), len(place)))
+        return cls(names, spelled.to_numpy(object), members, keys[best].map(place), best)
+
+    def mark(self, features: pd.Series) -> Array:
+        """Mark the genes that any of these features measure."""
+        return np.bincount(self.gene_of.loc[features], minlength=len(self.genes)) > 0
+
+    def n_matched(self, features: pd.Series) -> int:
+        """Count the features whose gene is in some set."""
+        return int(np.count_nonzero(self.members.sum(axis=0)[self.gene_of.loc[features]]))
+
+    def over_representation(
+        self, selected: Array, background: Array, min_size: int, max_size: float
+    ) -> pd.DataFrame:
+        """Test each set of a fitting size by the hypergeometric upper tail, smallest p first."""
+        sizes = self.members @ background
+        fitting = (sizes >= min_size) & (sizes <= max_size)
+        sizes, overlaps = sizes[fitting], self.members[fitting][:, selected]
+        hits, total, drawn = np.diff(overlaps.indptr), background.sum(), selected.sum()
+        p_value = np.ones(len(sizes))
+        for size in np.unique(sizes[hits > 0]):
+            like = (sizes == size) & (hits > 0)
+            p_value[like] = hypergeometric(total, size, drawn)[::-1].cumsum()[::-1][hits[like]]
+        p_value = np.minimum(p_value, 1)
+        genes = np.split(self.genes[selected][overlaps.indices], overlaps.indptr[1:])[:-1]
+        table = pd.DataFrame(
+            {
+                "gene_set": self.names[fitting],
+                "fold_enrichment": hits / sizes * (total / drawn if drawn else np.nan),
+                "p_value": p_value,
+                "fdr": fdr(p_value),
+                "n_overlap": hits,
+                "n_set": sizes,
+                "n_selected": drawn,
+                "n_background": total,
+                "genes": [", ".join(names) for names in genes],
+            }
+        )
+        return table.sort_values("p_value", kind="stable")
+
+
+def _readings(var: pd.DataFrame, column: str | None) -> Iterator[tuple[str, pd.Series]]:
+    """Yield each way to name the features' genes. A feature with no such name keeps its own."""
+    own = pd.Series(var.index.astype(str), index=var.index.astype(str), dtype=object)
+    columns = [column] if column else [name for name in var if _ID_COLUMN.search(str(name))]
+    sources = {} if column else {"feature names": own}
+    sources |= {f"var[{name!r}]": as_text(var[name]).set_axis(own.index) for name in columns}
+    for source, names in sources.items():
+        names = names.fillna(own)
+        yield source, names
+        parts = names.str.split("|", n=7, expand=True, regex=False)
+        for part in parts.columns if parts.shape[1] > 1 else []:
+            yield (
+                f"{source}, part {part + 1} of those split at '|'",
+                as_text(parts[part]).fillna(own),
+            )

@@ -1,0 +1,1 @@
+"""Labelling new patients: the model, its fitting, and its validation."""

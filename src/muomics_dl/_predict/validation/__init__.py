@@ -1,0 +1,1 @@
+"""Testing whether a model's findings recur in a second cohort."""

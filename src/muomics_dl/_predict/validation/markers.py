@@ -1,0 +1,94 @@
+"""Whether a reference cohort's markers set the same groups apart in a second cohort."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..._normalize.inputs import Assay, Inputs
+from ..._stats.multiple_testing import fdr
+from ..._utils.arrays import Array
+from ..model import Model
+from ..prediction import Prediction, weigh
+from ..views import fill_of
+from .recurrence import contrasts, signature_p, standardized
+
+_LEAST_PATIENTS = 3
+_MOST_HIDDEN = 0.5  # of an assay's features
+
+_FEATURE_COLUMNS = ["modality", "group", "feature", "reference_effect", "query_effect"]
+_MARKER_COLUMNS = ["modality", "group", "n_markers", "same_direction", "effect_ratio", "p_value"]
+
+
+def marker_recurrence(
+    model: Model,
+    reference: Prediction,
+    query: Inputs,
+    *,
+    n_markers: int,
+    n_null: int,
+    rng: np.random.Generator,
+) -> dict[str, pd.DataFrame]:
+    """Return a row for each modality and group, and one for each of their markers.
+
+    Markers would recur even in noise if they helped to assign the labels. So for each modality the
+    query is labelled again, without that modality's markers.
+    """
+    k = len(model.groups)
+    chosen = {
+        mod: _strongest(model, mod, reference, assay, n_markers)
+        for mod, assay in query.assays.items()
+        if min(len(assay.rows), len(reference.inputs.assays[mod].rows)) >= 2 * _LEAST_PATIENTS
+    }
+    rows, features = [], []
+    for mod, markers in chosen.items():
+        assay = query.assays[mod]
+        weighed, _ = weigh(model, _without(model, query, mod, markers))
+        own = weighed.probabilities.argmax(axis=1)[assay.rows]
+        for group, known in markers.items():
+            if not _can_be_compared(own == group):
+                continue
+            values = standardized(assay.values[:, known.index])
+            found, signs = contrasts(own, k)[group] @ values, np.sign(known.to_numpy())
+            p_value = signature_p(values @ signs, own == group, n_null, rng)
+            ratio = found @ signs / known.abs().sum()
+            name = model.groups[group]
+            rows.append((mod, name, len(known), np.mean(found * signs > 0), ratio, p_value))
+            names = model.encoder.scalers[mod].features[known.index]
+            features += [(mod, name, *row) for row in zip(names, known, found, strict=True)]
+    table = pd.DataFrame(rows, columns=_MARKER_COLUMNS)
+    return {
+        "markers": table.assign(fdr=fdr(table["p_value"].to_numpy(float))),
+        "marker_effects": pd.DataFrame(features, columns=_FEATURE_COLUMNS),
+    }
+
+
+def _can_be_compared(inside: Array) -> bool:
+    return bool(min(inside.sum(), (~inside).sum()) >= _LEAST_PATIENTS)
+
+
+def _strongest(
+    model: Model, mod: str, reference: Prediction, query: Assay, n_markers: int
+) -> dict[int, pd.Series]:
+    """Return each group's largest effects in the reference, among what the query has measured."""
+    assay, k = reference.inputs.assays[mod], len(model.groups)
+    labels = reference.best[assay.rows]
+    shared = np.flatnonzero((query.values != fill_of(model.encoder, mod)).mean(axis=0) > 0.5)
+    effects = contrasts(labels, k) @ standardized(assay.values[:, shared])
+    count = min(n_markers, int(_MOST_HIDDEN * len(shared) / k))
+    markers = {}
+    for group, own in enumerate(effects):
+        if count and own.any() and _can_be_compared(labels == group):
+            top = np.argsort(-np.abs(own), kind="stable")[:count]
+            markers[group] = pd.Series(own[top], shared[top])
+    return markers
+
+
+def _without(model: Model, inputs: Inputs, mod: str, markers: Mapping[int, pd.Series]) -> Inputs:
+    assay, fill = inputs.assays[mod], fill_of(model.encoder, mod)
+    hidden = sorted({place for known in markers.values() for place in known.index})
+    lost = (assay.values[:, hidden] != fill[hidden]).sum(axis=1) / len(fill)
+    values = assay.values.copy()
+    values[:, hidden] = fill[hidden]
+    rest = Assay(assay.rows, values, (assay.coverage - lost).clip(min=1 / len(fill)))
+    return Inputs(inputs.patients, inputs.assays | {mod: rest})

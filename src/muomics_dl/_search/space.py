@@ -1,0 +1,148 @@
+"""Which settings a search tries, and which of them it chooses."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, TypeAlias
+
+import pandas as pd
+from scipy.stats import loguniform, randint
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from .._utils.errors import examples
+from .._utils.seeds import stream
+
+Space: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+MOST_SETTINGS = 100_000
+
+_YOUNG2017_RATES = loguniform(10**-5.5, 10**-1.5)
+_FIRST_LAYERS = (500, 900, 1100, 1300, 1400, 1700)
+_TOP_LAYERS = (10, 100, 150, 200)
+
+PRESETS: dict[str | None, dict[str, Any]] = {
+    None: {"model": "sda", "n_random": 20, "n_folds": 3, "score": "masked_error", "select": "best"},
+    "gu2019": {
+        "grid": {
+            "learning_rate": [0.001, 0.005, 0.01, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5],
+            "corruption": [0.01, 0.05, 0.1, 0.2, 0.5],
+            "batch_size": [10, 20, 50, 100],
+            "epochs": [1000, 2000, 5000],
+        },
+        "n_folds": 2,
+        "folds_used": 1,
+        "score": "correlation",
+        "select": "gu2019",
+    },
+    "young2017": {
+        "model": "dbn",
+        "random": {
+            "learning_rate": _YOUNG2017_RATES,
+            "tune_learning_rate": _YOUNG2017_RATES,
+            "epochs": randint(1, 21),
+            "batch_size": [5, 10, 20, 40, 50, 100],
+        },
+        "n_random": 60,
+        "grid": {
+            "tower_layers": [
+                *product(_FIRST_LAYERS, _TOP_LAYERS),
+                *(x for x in product(_FIRST_LAYERS, (500, 700, 1000), _TOP_LAYERS) if x[0] > x[1]),
+            ]
+        },
+        "n_folds": 8,
+        "folds_used": 4,
+        "score": "squared_error",
+    },
+}
+
+_DEFAULT_GRIDS = {
+    "sda": {"n_axes": [20, 40], "ridge": [2, 8, 32]},
+    "dbn": {"corruption": [0.1, 0.4], "learning_rate": [0.001, 0.003, 0.01]},
+}
+
+_SHORTLIST = 10
+
+
+def _parts(name: str, space: Space) -> list[dict[str, Any]]:
+    """Check a space, and turn its collections of values into lists."""
+    parts = [space] if isinstance(space, Mapping) else space
+    if not isinstance(parts, Sequence) or not all(isinstance(part, Mapping) for part in parts):
+        raise ValueError(f"{name}= must be a dictionary from a setting to the values to try.")
+
+    def choices(setting: str, values: Any) -> Any:
+        if name == "random" and hasattr(values, "rvs"):
+            return values
+        if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):
+            raise ValueError(f"{name}[{setting!r}] must be a list of the values to try.")
+        return sorted(values) if isinstance(values, set | frozenset) else list(values)
+
+    return [{key: choices(key, values) for key, values in part.items()} for part in parts]
+
+
+def _check_size(count: int) -> None:
+    if count > MOST_SETTINGS:
+        raise ValueError(
+            f"That is {count:,} settings, and a search takes {MOST_SETTINGS:,}. Draw some of them "
+            "with random= and n_random=."
+        )
+
+
+def _grid_settings(grid: Space) -> list[dict[str, Any]]:
+    """List every combination."""
+    combinations = ParameterGrid(_parts("grid", grid))
+    _check_size(len(combinations))
+    return list(combinations)
+
+
+def _random_settings(space: Space, count: int, seed: int) -> list[dict[str, Any]]:
+    """Draw combinations from lists and from scipy's distributions."""
+    _check_size(count)
+    parts = _parts("random", space)
+    if all(isinstance(values, list) for part in parts for values in part.values()):
+        count = min(count, sum(math.prod(map(len, part.values())) for part in parts))
+    state = int(stream(seed, "search settings").integers(2**32))
+    return list(ParameterSampler(parts, count, random_state=state))
+
+
+def stages(
+    grid: Space | None,
+    random: Space | None,
+    plan: Mapping[str, Any],
+    fixed: Mapping[str, Any],
+    seed: int,
+) -> dict[str, list[dict[str, Any]]]:
+    """List the settings of each stage. What the user holds fixed leaves a preset's spaces."""
+
+    def inherited(space: Mapping[str, Any]) -> Space:
+        return {name: values for name, values in space.items() if name not in fixed}
+
+    if grid is None:
+        grid = inherited(plan.get("grid", _DEFAULT_GRIDS[plan["model"]] if random is None else {}))
+    if random is None:
+        random = inherited(plan.get("random", {}))
+    found = {}
+    if random and plan["n_random"]:
+        found["random"] = _random_settings(random, plan["n_random"], seed)
+    if grid:
+        found["grid"] = _grid_settings(grid)
+    names = {name for settings in found.values() for setting in settings for name in setting}
+    if not names:
+        raise ValueError("There is nothing to search; give grid= or random=.")
+    if both := sorted(names & set(fixed)):
+        raise ValueError(f"{examples(both)} cannot be both searched and fixed in model_args.")
+    if unscored := sorted(names & {"n_components", "preset"}):
+        raise ValueError(f"{examples(unscored)} cannot be searched; fix it in model_args.")
+    return found
+
+
+def choose(table: pd.DataFrame, rule: str, *, higher_is_better: bool) -> int:
+    """Return the label of the winning row, from `score`, `training_score` and `corruption`."""
+    ranks = table.dropna(subset="score")[["score", "training_score"]]
+    ranks = ranks.rank(method="first", ascending=not higher_is_better)
+    if rule == "gu2019":
+        # Where no setting is among the best ten on both halves, the lists grow until one is.
+        worse = ranks.max(axis=1)
+        ranks = ranks[worse <= max(_SHORTLIST, worse.min())]
+        corruption = table.loc[ranks.index, "corruption"]
+        ranks = ranks[corruption == corruption.max()]
+    return int(ranks["score"].idxmin())

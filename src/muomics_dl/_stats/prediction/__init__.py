@@ -1,1 +1,0 @@
-"""Labelling new patients from stored aggregates, and testing whether groups recur."""

@@ -1,0 +1,1 @@
+"""Clinical files: their records, survival and covariates."""

@@ -1,0 +1,1 @@
+"""The layouts of particular producers, such as cBioPortal and the GDC."""

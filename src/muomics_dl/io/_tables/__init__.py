@@ -1,0 +1,1 @@
+"""Tables of measurements: from text, workbooks and frames to modalities."""

@@ -1,0 +1,95 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines import CoxPHFitter
+
+import muomics_dl as mu
+from muomics_dl._predict.rule import Rule
+from muomics_dl._predict.validation.recurrence import cluster_recurrence, in_group_proportions
+
+
+def validated(cohort, model, **options):
+    mu.tl.validate(cohort, model, n_permutations=99, **options)
+    return mu.get.validate(cohort).set_index("check")
+
+
+def test_planted_findings_recur(new, training, model, snapshot, round_trip):
+    before = snapshot(training)
+    summary = validated(new, model, reference=training)
+    assert snapshot(training) == before
+    assert "subtype" not in new.obs
+    assert summary.loc["clusters", "p_value"] == 0.01
+    assert summary.loc["markers", "value"] > 0.9
+    assert summary.loc["shift", "value"] < 0.3
+    assert summary.loc["proportions", "value"] < 0.15
+    assert (mu.get.validate(new, table="markers")["fdr"] < 0.05).all()
+    pd.testing.assert_frame_equal(mu.get.validate(round_trip(new)).set_index("check"), summary)
+
+
+def test_hazard_ratios_are_lifelines(new, training, model):
+    validated(new, model, reference=training)
+    hazards = mu.get.validate(new, table="hazards").set_index("group")
+    for cohort, name in ((new, "query"), (training, "reference")):
+        mu.tl.predict(cohort, model, abstain=cohort is new)
+        obs = cohort.obs.dropna(subset="subtype")
+        design = pd.get_dummies(obs["subtype"].astype(str), dtype=float)[hazards.index]
+        fit = CoxPHFitter().fit(design.join(obs[["os_days", "os_event"]]), "os_days", "os_event")
+        np.testing.assert_allclose(hazards[f"{name}_hazard_ratio"], fit.hazard_ratios_, rtol=1e-3)
+
+
+def test_nothing_recurs_in_shuffled_features(new, training, model):
+    rng = np.random.default_rng(0)
+    for adata in new.mod.values():
+        adata.X = rng.permuted(adata.X, axis=0)
+    assert validated(new, model)["value"]["assigned"] < 0.2
+    summary = validated(
+        new, model, reference=training, abstain=False, mods=["protein", "methylation"]
+    )
+    assert summary.loc["clusters", "p_value"] > 0.05
+    assert summary.loc["markers", "value"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_in_group_proportions_by_hand():
+    points, labels = np.array([[0.0], [1], [2.5], [9], [10]]), np.array([0, 0, 1, 1, 1])
+    np.testing.assert_allclose(in_group_proportions(points, labels, 3), [1, 2 / 3, np.nan, 0.8])
+
+
+def test_cuts_of_one_population_seldom_recur():
+    rng, rule = np.random.default_rng(0), Rule(np.eye(4)[:, :1], np.array([[1.0, -1]]), np.zeros(2))
+    cohorts = rng.normal(size=(60, 50, 4)) * [3, 1, 1, 1]
+    found = [cluster_recurrence(codes, rule, 39, rng)["p_value"].iloc[-1] for codes in cohorts]
+    assert np.mean(np.array(found) <= 0.05) <= 0.1
+
+
+def test_checks_that_cannot_be_made_say_why(new, model, rebuilt):
+    del new.obs["os_days"]
+    summary = validated(new, model)
+    assert "os_days" in summary.loc["survival", "finding"]
+    with pytest.raises(ValueError, match="reference="):
+        mu.get.validate(new, table="hazards")
+    with pytest.raises(ValueError, match="No column 'typo'"):
+        mu.tl.validate(new, model, time="typo")
+    few = rebuilt(new, lambda _, adata: adata[:, :3])
+    assert validated(few, model).loc["assigned", "value"] == 0
+    figure = mu.pl.validate(few)
+    assert all(ax.texts[0].get_text().startswith("Not tested") for ax in figure.axes)
+    plt.close(figure)
+
+
+def test_the_plot_draws_the_tables(new, training, model):
+    validated(new, model, reference=training)
+    figure = mu.pl.validate(new)
+    figure.canvas.draw()
+    shares, clusters, markers, hazards = figure.axes
+    groups = mu.get.validate(new, table="groups")
+    np.testing.assert_allclose(
+        [bar.get_width() for bar in shares.patches], groups["training_share"]
+    )
+    np.testing.assert_allclose(clusters.collections[0].get_offsets()[:, 0], groups["igp"])
+    drawn = sum(len(points.get_offsets()) for points in markers.collections)
+    assert drawn == len(mu.get.validate(new, table="marker_effects"))
+    ratios = mu.get.validate(new, table="hazards")["query_hazard_ratio"]
+    np.testing.assert_allclose(hazards.collections[-1].get_offsets()[:, 0], ratios)
+    assert mu.pl.validate(new, panel="hazards", ax=shares) is shares
+    plt.close(figure)
