@@ -10,7 +10,7 @@ from _common import arguments, print_ratio, seconds
 from sklearn.model_selection import ParameterGrid
 
 import muomics_dl as mu
-from muomics_dl._search.space import PRESETS
+from muomics_dl._presets import GU2019
 
 
 @torch.no_grad()
@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, nargs="+", default=[10, 20, 50])
     parser.add_argument("--rates", type=int, default=9, help="how many of the nine learning rates")
     args = parser.parse_args()
-    grid = PRESETS["gu2019"]["grid"] | {"epochs": args.epochs}
+    grid = GU2019["search"]["grid"] | {"epochs": args.epochs}
     grid["learning_rate"] = grid["learning_rate"][: args.rates]
     mdata = mu.io.read_cohort(args.data / "cohorts" / "kirc_gu2019")
     mu.pp.normalize(mdata, preset="gu2019")

@@ -11,7 +11,7 @@ NAMES = ["A/B", "basal", "C $1$"]
 def _rebuilt(cohort, change=lambda mod, adata: adata, mods=None):
     with _data.mudata_options():
         new = mudata.MuData({mod: change(mod, cohort[mod].copy()).copy() for mod in mods or SIZES})
-    for name in cohort.obs.drop(columns=_data.own_columns(cohort)):
+    for name in cohort.obs.drop(columns=_data.written_columns(cohort)):
         new.obs[name] = cohort.obs[name].reindex(new.obs_names)
     return new
 

@@ -11,6 +11,7 @@ from scipy.stats import loguniform
 
 import muomics_dl as mu
 from muomics_dl._normalize.inputs import training_inputs
+from muomics_dl._presets import GU2019, YOUNG2017
 from muomics_dl._search import jobs, space
 from muomics_dl._search.checkpoint import Checkpoint
 from muomics_dl._search.folds import make_folds
@@ -72,19 +73,12 @@ def test_outcomes_do_not_enter(normalized):
 
 
 def test_the_papers_spaces():
+    assert len(space.stages(None, None, space.DEFAULTS | GU2019["search"], {}, 0)["grid"]) == 540
     assert (
-        len(space.stages(None, None, space.PRESETS[None] | space.PRESETS["gu2019"], {}, 0)["grid"])
-        == 540
-    )
-    assert (
-        len(
-            space.stages(
-                None, None, space.PRESETS[None] | space.PRESETS["gu2019"], {"epochs": 5}, 0
-            )["grid"]
-        )
+        len(space.stages(None, None, space.DEFAULTS | GU2019["search"], {"epochs": 5}, 0)["grid"])
         == 180
     )
-    stages = space.stages(None, None, space.PRESETS["young2017"], {}, 0)
+    stages = space.stages(None, None, YOUNG2017["search"], {}, 0)
     drawn = pd.DataFrame(stages["random"])
     assert np.log10(drawn["learning_rate"]).between(-5.5, -1.5).all()
     assert drawn["epochs"].between(1, 20).all()
@@ -148,6 +142,7 @@ def test_bad_arguments(normalized, arguments, message):
 KILLED_SEARCH = f"""
 import os, signal, sys
 import muomics_dl as mu
+from muomics_dl._presets import GU2019, YOUNG2017
 from muomics_dl.models._search.checkpoint import Checkpoint
 
 add = Checkpoint.add

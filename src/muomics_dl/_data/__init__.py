@@ -14,6 +14,7 @@ from ._access import (
     read_obsm,
 )
 from ._embeddings import (
+    TRAINING_TOOLS,
     embeddings,
     load_training,
     read_embedding,
@@ -23,6 +24,7 @@ from ._embeddings import (
 )
 from ._fingerprints import matrix_digest, names_digest
 from ._groups import (
+    CLUSTERING_TOOLS,
     MAX_GROUPS,
     compared_groups,
     group_colors,
@@ -37,18 +39,20 @@ from ._results import Result, Sources, check_key, discard, load, store, stored_k
 from ._write import (
     check_writable,
     mudata_options,
-    own_columns,
     write_layer,
     write_obs,
     write_obsm,
     write_var,
     writing,
+    written_columns,
 )
 
 __all__ = [
+    "CLUSTERING_TOOLS",
     "KINDS",
     "LONE_MODALITY",
     "MAX_GROUPS",
+    "TRAINING_TOOLS",
     "Data",
     "Matrix",
     "Result",
@@ -75,7 +79,6 @@ __all__ = [
     "modality_name",
     "mudata_options",
     "names_digest",
-    "own_columns",
     "palette",
     "patients",
     "read_embedding",
@@ -91,4 +94,5 @@ __all__ = [
     "write_obsm",
     "write_var",
     "writing",
+    "written_columns",
 ]

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
+from .._utils.arguments import as_list
 from .._utils.errors import MissingStepError, examples
 
 Data: TypeAlias = MuData | AnnData
@@ -31,7 +32,7 @@ def modalities(data: Data, mods: str | Iterable[str] | None = None) -> dict[str,
             f"Expected a MuData or an AnnData, not {type(data).__name__}. "
             "mu.io.read_cohort makes one from files or data frames."
         )
-    names = sorted(present if mods is None else {mods} if isinstance(mods, str) else set(mods))
+    names = sorted(present if mods is None else as_list(mods))
     if not names:
         raise ValueError("There is no modality to work on.")
     if unknown := [name for name in names if name not in present]:

@@ -12,7 +12,7 @@ from ._access import Data, read_obsm
 from ._results import Result, Sources, load, store, stored_keys
 from ._write import write_obsm, writing
 
-_TRAINERS = ("sda", "dbn", "fine_tune")
+TRAINING_TOOLS = ("sda", "dbn", "fine_tune")
 
 
 def write_embedding(
@@ -53,8 +53,8 @@ def write_embedding(
 
 def embeddings(data: Data) -> dict[str, str]:
     """Map the `obsm` key of each embedding of ours to the `uns` key of its training record."""
-    keys = stored_keys(data, *_TRAINERS)
-    reps = {load(data, key, *_TRAINERS, check=False).values["rep"]: key for key in keys}
+    keys = stored_keys(data, *TRAINING_TOOLS)
+    reps = {load(data, key, *TRAINING_TOOLS, check=False).values["rep"]: key for key in keys}
     return {rep: key for rep, key in reps.items() if rep in data.obsm}
 
 
@@ -86,7 +86,7 @@ def read_embedding(data: Data, use_rep: str | None) -> pd.DataFrame:
 
 def load_training(data: Data, rep: str) -> Result:
     """Read the record of the training that made an embedding of ours, stale or not."""
-    return load(data, embeddings(data)[rep], *_TRAINERS, check=False)
+    return load(data, embeddings(data)[rep], *TRAINING_TOOLS, check=False)
 
 
 def read_members(data: Data, rep: str, codes: pd.DataFrame) -> Array | None:

@@ -11,6 +11,7 @@ from ._access import Data, column
 from ._write import write_obs, writing
 
 MAX_GROUPS = 100
+CLUSTERING_TOOLS = ("consensus", "kmeans")
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both suit colour-blind readers.
 _PALETTE = [

@@ -80,14 +80,14 @@ def _remember(holder: Data, undo: ExitStack) -> None:
         undo.callback(restore, slot, {key: slot[key] for key in slot if key is not None})
 
 
-def own_columns(holder: Data, slot: str = "obs") -> list[str]:
+def written_columns(holder: Data, slot: str = "obs") -> list[str]:
     """List the entries of a slot that this library wrote."""
     return [str(name) for name in holder.uns.get(_LEDGER, {}).get(slot, [])]
 
 
 def check_writable(holder: Data, names: Iterable[str], slot: str = "obs") -> None:
     """Refuse to overwrite an entry of `obs`, `obsm` or `layers` that we did not write."""
-    ours = own_columns(holder, slot)
+    ours = written_columns(holder, slot)
     for name in names:
         check_name(name)
         if name in getattr(holder, slot) and name not in ours:
@@ -100,7 +100,7 @@ def check_writable(holder: Data, names: Iterable[str], slot: str = "obs") -> Non
 def _claim(holder: Data, slot: str, names: Iterable[str]) -> None:
     names = list(names)
     check_writable(holder, names, slot)
-    claimed = sorted({*own_columns(holder, slot), *names})
+    claimed = sorted({*written_columns(holder, slot), *names})
     holder.uns[_LEDGER] = {**holder.uns.get(_LEDGER, {}), slot: claimed}
 
 
@@ -111,7 +111,7 @@ def write_obs(data: Data, columns: Mapping[str, pd.Series | None]) -> None:
         for name, values in columns.items():
             if values is not None:
                 data.obs[name] = storable_column(values.reindex(data.obs_names))
-            elif name in data.obs and name in own_columns(data):
+            elif name in data.obs and name in written_columns(data):
                 del data.obs[name]
 
 
@@ -125,7 +125,7 @@ def write_obsm(
     """
     with writing(data):
         if values is None:
-            if key in data.obsm and key in own_columns(data, "obsm"):
+            if key in data.obsm and key in written_columns(data, "obsm"):
                 del data.obsm[key]
             return
         _claim(data, "obsm", [key])
@@ -146,7 +146,7 @@ def write_var(data: Data, mod: str | None, columns: Mapping[str, Array | None]) 
     """Write columns, in stored feature order, to a modality's `var`; None removes one of ours."""
     with writing(data):
         adata = modality(data, mod)
-        ours = own_columns(adata, "var")
+        ours = written_columns(adata, "var")
         for name, values in columns.items():
             if values is None:
                 if name in ours and name in adata.var:

@@ -7,10 +7,8 @@ from numbers import Real
 from typing import Any
 
 from .._nn.recipe import Recipe
+from .._presets import apply_preset
 from .._utils.errors import check_choice, check_count, examples
-from .._utils.presets import apply_preset
-
-YOUNG2017_ARCHITECTURES = ((1100, 500, 100), (1300, 700, 100), (1300, 700, 150), (1400, 1000, 200))
 
 _SDA: dict[str, Any] = {
     "n_axes": 40,
@@ -67,48 +65,7 @@ _DBN = _SDA | {
     "n_components": 12,
 }
 
-_PAPER = {
-    "n_axes": 0,
-    "activation": "sigmoid",
-    "visible": "bernoulli",
-    "layerwise": True,
-    "tune_epochs": 0,
-    "epoch_size": 0,
-    "optimizer": "sgd",
-    "shuffle": False,
-    "corruption": 0.0,
-    "modality_dropout": 0.0,
-    "n_members": 1,
-    "n_components": 0,
-}
-
-_GU2019 = _PAPER | {
-    "wide_layer": 500,
-    "tower_layers": (50,),
-    "joint_layers": (50, 10, 1),
-    "epochs": 5000,
-    "learning_rate": 0.01,
-    "batch_size": 50,
-}
-
-_YOUNG2017 = _PAPER | {
-    "tower_layers": (1300, 700, 100),
-    "joint_layers": (),
-    "epochs": 14,
-    "learning_rate": 0.00303,
-    "tune_epochs": 30,
-    "tune_learning_rate": 0.00326,
-    "batch_size": 10,
-}
-
-PRESETS: dict[str, dict[str | None, dict[str, Any]]] = {
-    "sda": {None: _SDA, "gu2019": _GU2019 | {"corruption": 0.2, "patience": 60, "min_epochs": 420}},
-    "dbn": {
-        None: _DBN,
-        "gu2019": _GU2019 | {"gibbs_steps": 5, "persistent": True},
-        "young2017": _YOUNG2017,
-    },
-}
+DEFAULTS = {"sda": _SDA, "dbn": _DBN}
 
 SETTINGS = tuple(field.name for field in fields(Recipe) if field.name != "model")
 
@@ -193,10 +150,10 @@ def checked_recipe(model: str, settings: Mapping[str, Any]) -> Recipe:
 
 def make_recipe(model: str, preset: str | None = None, **given: Any) -> Recipe:
     """Merge the defaults of "sda" or "dbn", a preset, and the settings that are not None."""
-    check_choice("model", model, PRESETS)
+    check_choice("model", model, DEFAULTS)
     if unknown := [name for name in given if name not in SETTINGS]:
         raise ValueError(f"{examples(unknown)} is no setting; there are {examples(SETTINGS, 40)}.")
-    recipe = checked_recipe(model, apply_preset(preset, PRESETS[model], **given))
+    recipe = checked_recipe(model, apply_preset(preset, model, DEFAULTS[model], **given))
     if (model, preset, given.get("epochs")) == ("sda", None, None) and not recipe.starts_at_optimum:
         return replace(recipe, epochs=_EPOCHS_FROM_RANDOM)
     return recipe

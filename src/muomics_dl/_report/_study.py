@@ -13,7 +13,6 @@ from .._data import Data, Result
 from .._utils.errors import NothingToCompareError, StaleResultError
 from ._blocks import Note
 
-_CLUSTERINGS = ("consensus", "kmeans")
 _ARGUMENTS = {
     "survival": "mdata, covariates=['age', 'stage']",
     "differential": "mdata, {mod!r}",
@@ -56,14 +55,14 @@ class Study:
     def clustering(self) -> Result:
         """The record of the clustering that wrote the labels."""
         n_groups = self.labels.nunique()
-        if self.groupby not in _data.stored_keys(self.data, *_CLUSTERINGS):
+        if self.groupby not in _data.stored_keys(self.data, *_data.CLUSTERING_TOOLS):
             taken = self.groupby == "subtype"
             raise AbsentError(
                 f"These {n_groups} groups were not found by clustering this cohort.",
                 "mu.tl.subtype(mdata, key_added='found')" if taken else "mu.tl.subtype(mdata)",
             )
         try:
-            return _data.load(self.data, self.groupby, *_CLUSTERINGS)
+            return _data.load(self.data, self.groupby, *_data.CLUSTERING_TOOLS)
         except StaleResultError as error:
             raise AbsentError(str(error)) from None
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.text import format_p
-
-_DAYS_A_YEAR = 365.25
+from .._utils.units import DAYS_IN
 
 
 def listed(items: Iterable[object]) -> str:
@@ -63,4 +62,4 @@ def intervals(table: pd.DataFrame, absent: str) -> list[str]:
 
 def time_unit(time: str) -> tuple[str, float]:
     """Return the unit in which a column of times is shown, and how many of its own make one."""
-    return ("years", _DAYS_A_YEAR) if "days" in time.lower() else (time, 1.0)
+    return ("years", DAYS_IN["years"]) if "days" in time.lower() else (time, 1.0)

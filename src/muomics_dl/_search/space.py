@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import product
 from typing import Any, TypeAlias
 
 import pandas as pd
-from scipy.stats import loguniform, randint
+from scipy import stats
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
+from .._presets import Distribution
 from .._utils.errors import examples
 from .._utils.seeds import stream
 
@@ -16,43 +16,12 @@ Space: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 MOST_SETTINGS = 100_000
 
-_YOUNG2017_RATES = loguniform(10**-5.5, 10**-1.5)
-_FIRST_LAYERS = (500, 900, 1100, 1300, 1400, 1700)
-_TOP_LAYERS = (10, 100, 150, 200)
-
-PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {"model": "sda", "n_random": 20, "n_folds": 3, "score": "masked_error", "select": "best"},
-    "gu2019": {
-        "grid": {
-            "learning_rate": [0.001, 0.005, 0.01, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5],
-            "corruption": [0.01, 0.05, 0.1, 0.2, 0.5],
-            "batch_size": [10, 20, 50, 100],
-            "epochs": [1000, 2000, 5000],
-        },
-        "n_folds": 2,
-        "folds_used": 1,
-        "score": "correlation",
-        "select": "gu2019",
-    },
-    "young2017": {
-        "model": "dbn",
-        "random": {
-            "learning_rate": _YOUNG2017_RATES,
-            "tune_learning_rate": _YOUNG2017_RATES,
-            "epochs": randint(1, 21),
-            "batch_size": [5, 10, 20, 40, 50, 100],
-        },
-        "n_random": 60,
-        "grid": {
-            "tower_layers": [
-                *product(_FIRST_LAYERS, _TOP_LAYERS),
-                *(x for x in product(_FIRST_LAYERS, (500, 700, 1000), _TOP_LAYERS) if x[0] > x[1]),
-            ]
-        },
-        "n_folds": 8,
-        "folds_used": 4,
-        "score": "squared_error",
-    },
+DEFAULTS: dict[str, Any] = {
+    "model": "sda",
+    "n_random": 20,
+    "n_folds": 3,
+    "score": "masked_error",
+    "select": "best",
 }
 
 _DEFAULT_GRIDS = {
@@ -70,6 +39,8 @@ def _parts(name: str, space: Space) -> list[dict[str, Any]]:
         raise ValueError(f"{name}= must be a dictionary from a setting to the values to try.")
 
     def choices(setting: str, values: Any) -> Any:
+        if isinstance(values, Distribution):
+            return getattr(stats, values.name)(values.low, values.high)
         if name == "random" and hasattr(values, "rvs"):
             return values
         if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mudata import MuData
 
+from .._utils.arguments import as_list
 from .._utils.errors import check_choice
 from .._utils.files import PathLike
 from .._utils.progress import log
@@ -68,7 +69,7 @@ def tcga(
     code = str(code).upper().removeprefix("TCGA-")
     check_choice("code", code, _CODES)
     check_choice("samples", samples, SAMPLE_CHOICES)
-    names = list(_TABLES if mods is None else [mods] if isinstance(mods, str) else mods)
+    names = as_list(_TABLES if mods is None else mods)
     for mod in names or [""]:
         check_choice("mods", mod, _TABLES)
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import _data, get
+from .._utils.arguments import as_list
 from .._utils.errors import check_choice
 from .._utils.text import format_p
 from . import _style
@@ -53,7 +54,7 @@ def clinical(
     summary = get.clinical(mdata, key=key, table="summary")
     if features is None:
         features = tests.index[:_DEFAULT_PANELS]
-    names = [features] if isinstance(features, str) else list(features)
+    names = as_list(features)
     for name in names:
         check_choice("features", name, tests.index)
     if not names or (ax is not None and len(names) > 1):

@@ -11,9 +11,9 @@ from .. import _data, get
 from .._utils.arrays import Array
 from .._utils.errors import check_choice
 from .._utils.text import format_p
+from .._utils.units import DAYS_IN
 from . import _style
 
-_DAYS_IN = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
 _MOST_BANDS = 4  # more would hide the curves
 _ROW_POINTS = 12
 _TABLE_OFFSET_POINTS = 46
@@ -55,12 +55,12 @@ def kaplan_meier(
     'Time (years)'
     """
     if unit is not None:
-        check_choice("unit", unit, _DAYS_IN)
+        check_choice("unit", unit, DAYS_IN)
     params = _data.load(mdata, key, "survival").params
     table = get.survival(mdata, key=key, table="curves")
     if unit is None and "days" in params["time"].lower():
         unit = "years"
-    table["time"] /= _DAYS_IN[unit or "days"]
+    table["time"] /= DAYS_IN[unit or "days"]
     curves = dict(list(table.groupby("group", sort=False)))
     colors = _data.group_colors(mdata, params["groupby"])
     if intervals is None:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from .. import _data
 from .._clinical.variables import known_groups, read_variable
 from .._differential.scales import logged
+from .._utils.arguments import as_list
 from .._utils.errors import MissingStepError, check_count, examples
 from . import _style
 from ._panels import say_empty
@@ -129,7 +130,7 @@ def _tracks(
     if tracks is None:
         usual = filter(_DEFAULT_TRACKS.fullmatch, _data.column_names(mdata))
         tracks = [name for name in usual if name != labels.name]
-    names = [tracks] if isinstance(tracks, str) else tracks
+    names = as_list(tracks)
     variables = [read_variable(_data.column(mdata, name).loc[labels.index]) for name in names]
     return [variable for variable in variables if variable.count()]
 

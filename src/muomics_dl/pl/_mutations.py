@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap
 
 from .. import _data, get
 from .._clinical.variables import known_groups
+from .._utils.arguments import as_list
 from .._utils.errors import check_count, examples
 from .._utils.text import format_p
 from . import _style
@@ -73,7 +74,7 @@ def mutations(
         frequent = carried.sum().sort_index().sort_values(ascending=False, kind="stable")
         names = list(dict.fromkeys([*fdr.index, *frequent.index[frequent > 0]]))[:n_features]
     else:
-        names = list(dict.fromkeys([features] if isinstance(features, str) else features))
+        names = as_list(features)
         if unknown := [name for name in names if name not in carried]:
             raise ValueError(f"Modality {mod!r} has no feature {examples(unknown)}.")
     ax = _style.axes(ax, 10, max(2.0, 0.7 + 1.2 * ROW_INCHES * (len(names) + 1.5)))

@@ -13,35 +13,24 @@ from .._normalize.sample_scale import LIBRARY_METHODS, looks_unlogged
 from .._normalize.scaler import Scaler, Scaling
 from .._normalize.scaler_fit import SCALES, NoUsableFeatureError, fit_scaler
 from .._normalize.scaler_store import KEY, discard_scaler, store_scaler
+from .._presets import apply_preset
+from .._utils.arguments import as_list
 from .._utils.errors import check_choice, check_count, examples
-from .._utils.presets import apply_preset
 from .._utils.progress import log as logger
 
 T = TypeVar("T")
 
 _MIN_PATIENTS = 3
 
-_PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {
-        "library": "tmm",
-        "quantile": False,
-        "scale": "zscore",
-        "n_features": 3000,
-        "max_missing": 0.3,
-        "deduplicate": _data.KINDS,
-        "drop_constant": True,
-        "complete": False,
-    },
-    "gu2019": {
-        "library": "total",
-        "log": False,
-        "scale": "minmax",
-        "n_features": "all",
-        "max_missing": 1.0,
-        "deduplicate": ("copy_number",),
-        "drop_constant": False,
-        "complete": True,
-    },
+_DEFAULTS: dict[str, Any] = {
+    "library": "tmm",
+    "quantile": False,
+    "scale": "zscore",
+    "n_features": 3000,
+    "max_missing": 0.3,
+    "deduplicate": _data.KINDS,
+    "drop_constant": True,
+    "complete": False,
 }
 
 
@@ -149,7 +138,7 @@ def normalize(
     settings = {}
     for mod in names:
         own = {name: _for_modality(value, mod) for name, value in options.items()}
-        settings[mod] = _settings(mdata, mod, apply_preset(preset, _PRESETS, **own))
+        settings[mod] = _settings(mdata, mod, apply_preset(preset, "normalize", _DEFAULTS, **own))
         _data.check_key(mdata, KEY, mod=mod)
         if key_added is not None:
             _data.check_writable(_data.modality(mdata, mod), [key_added], "layers")
@@ -238,9 +227,6 @@ def _training_matrices(mdata: Data, settings: Mapping[str, Scaling]) -> dict[str
 def _excluded(
     matrices: Mapping[str, Matrix], exclude: Iterable[str] | Mapping[str, Iterable[str]] | None
 ) -> dict[str, pd.Index]:
-    def as_list(names: Iterable[str] | None) -> list[str]:
-        return [] if names is None else [names] if isinstance(names, str) else list(names)
-
     if not isinstance(exclude, Mapping):
         exclude = dict.fromkeys(matrices, as_list(exclude))
     excluded, asked = {}, []

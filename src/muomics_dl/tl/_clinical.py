@@ -89,7 +89,7 @@ def clinical(
 
 
 def _default_features(data: _data.Data, groups: pd.Series) -> list[pd.Series]:
-    skipped = {groups.name, *_data.own_columns(data)}
+    skipped = {groups.name, *_data.written_columns(data)}
     of_modalities = tuple(f"{mod}:" for mod in _data.modalities(data))
     variables = []
     for name in sorted(_data.column_names(data), key=_place):

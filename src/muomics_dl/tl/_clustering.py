@@ -10,6 +10,7 @@ from .. import _data
 from .._data import Data
 from .._normalize.inputs import Inputs, training_inputs
 from .._normalize.scaler_store import KEY as NORMALIZE
+from .._utils.arguments import as_list
 from .._utils.arrays import Array
 from .._utils.errors import check_count, examples
 
@@ -82,7 +83,7 @@ def read_points(
     wanted = restricted(mdata, restrict_to)
     if use_rep is None:
         use_rep = FEATURES if mods is not None else _data.resolve_rep(mdata, None)
-    reps = [use_rep] if isinstance(use_rep, str) else sorted(set(use_rep))
+    reps = sorted(as_list(use_rep))
     if reps == [FEATURES]:
         inputs = training_inputs(mdata, mods)[1]
         frames, used = [pd.DataFrame(side_by_side(inputs), inputs.patients)], list(inputs.assays)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from .. import _data
 from .._clinical.variables import read_variable
+from .._utils.arguments import as_list
 
 
 def named_columns(
@@ -19,7 +20,7 @@ def named_columns(
     """Read each column once, as numbers or categories, refusing those that have another role."""
     if names is None:
         return []
-    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    names = as_list(names)
     for name in names:
         if name in taken:
             raise ValueError(f"{argument}= has {name!r}, which cannot be tested against itself.")

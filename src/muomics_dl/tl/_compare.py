@@ -15,6 +15,7 @@ from .._normalize.inputs import Inputs, training_inputs
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._stats.permutation import default_permutations
 from .._survival import logrank
+from .._utils.arguments import as_list
 from .._utils.errors import check_choice, check_count, examples
 from .._utils.progress import log, progress_bar
 from .._utils.seeds import Rng, resolve_seed, stream
@@ -93,7 +94,7 @@ def compare(
     >>> list(mu.get.compare(mdata)["method"])
     ['true_subtype', 'pca', 'protein alone', 'rna alone']
     """
-    seed, names = resolve_seed(rng), _listed(methods)
+    seed, names = resolve_seed(rng), as_list(methods)
     for name in names:
         check_choice("methods", name, METHODS)
     check_count("n_resamples", n_resamples, minimum=0)
@@ -101,7 +102,7 @@ def compare(
     outcomes = outcome_columns(mdata, time, event)
     _data.check_key(mdata, key_added)
     _data.check_writable(mdata, [f"{key_added}_labels"], "obsm")
-    k, given = _given(mdata, k, groupby, _listed(labels))
+    k, given = _given(mdata, k, groupby, as_list(labels))
     scalers, inputs = training_inputs(mdata, mods)
     check_k(k, int(_FRACTION * len(inputs.patients)), "resampled patients")
     runs = chosen_methods(names, scalers, device)
@@ -146,10 +147,6 @@ def compare(
             values={"caution": _CAUTION},
         )
     log.info("compare: %d partitions at k = %d. %s", len(partitions), k, _CAUTION)
-
-
-def _listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def _given(

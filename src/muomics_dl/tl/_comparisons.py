@@ -9,9 +9,6 @@ from .._data._comparison import Compared
 from .._utils.errors import StaleResultError
 from .._utils.progress import log
 
-_CLUSTERINGS = ("consensus", "kmeans")
-_TRAINERS = ("sda", "dbn", "fine_tune")
-
 
 def as_names(names: object) -> list[str]:
     """Read an argument that is one name, several or none."""
@@ -30,7 +27,7 @@ def check_fdr(max_fdr: float) -> None:
 
 def formed_the_groups(data: _data.Data, mod: str, groupby: str) -> bool:
     """Say whether this library may have drawn the groups from this modality, and log it if so."""
-    if groupby not in _data.own_columns(data) or _clustered_without(data, mod, groupby):
+    if groupby not in _data.written_columns(data) or _clustered_without(data, mod, groupby):
         return False
     log.info(
         "Modality %r helped to form %r, so its p-values describe the groups and do not prove them.",
@@ -42,15 +39,15 @@ def formed_the_groups(data: _data.Data, mod: str, groupby: str) -> bool:
 
 def _clustered_without(data: _data.Data, mod: str, groupby: str) -> bool:
     """Say whether the records show that no embedding behind the groups saw this modality."""
-    if groupby not in _data.stored_keys(data, *_CLUSTERINGS):
+    if groupby not in _data.stored_keys(data, *_data.CLUSTERING_TOOLS):
         return False
     try:
-        params = _data.load(data, groupby, *_CLUSTERINGS).params
+        params = _data.load(data, groupby, *_data.CLUSTERING_TOOLS).params
     except StaleResultError:  # the embedding has been replaced, and its record with it
         return False
     records = [_data.embeddings(data).get(rep) for rep in as_names(params["use_rep"])]
     return not params["restrict_to"] and all(
-        key and mod not in _data.load(data, key, *_TRAINERS, check=False).params["mods"]
+        key and mod not in _data.load(data, key, *_data.TRAINING_TOOLS, check=False).params["mods"]
         for key in records
     )
 

@@ -114,7 +114,7 @@ def _column_factors(data: _data.Data, groups: pd.Series, named: list[pd.Series])
     """Read the columns that the user named, then those whose names mark them as technical."""
     variables = {str(variable.name): variable for variable in named}
     site = _site_from_ids(groups.index)
-    skipped = {groups.name, *_data.own_columns(data)}
+    skipped = {groups.name, *_data.written_columns(data)}
     for name in _data.column_names(data):
         if name in skipped or not (_BATCH.search(name) or _OTHER.search(name)):
             continue

@@ -13,9 +13,9 @@ from .._cluster.resampling import DISTANCES, METHODS, resample_size
 from .._cluster.run import CRITERIA, Clustering, Plan, run_consensus
 from .._cluster.verdict import MAX_K
 from .._data import Data
+from .._presets import apply_preset
 from .._utils.arrays import Array
 from .._utils.errors import check_choice, check_count
-from .._utils.presets import apply_preset
 from .._utils.progress import log, progress_bar
 from .._utils.seeds import Rng, resolve_seed
 from ._clustering import (
@@ -28,16 +28,13 @@ from ._clustering import (
     write_clusters,
 )
 
-_PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {
-        "method": "kmeans",
-        "distance": "euclidean",
-        "fraction": FRACTION,
-        "pac_window": (0.1, 0.9),
-        "criterion": "evidence",
-        "max_k": MAX_K,
-    },
-    "young2017": {"method": "average", "pac_window": (0.2, 0.8), "criterion": "pac", "max_k": 15},
+_DEFAULTS: dict[str, Any] = {
+    "method": "kmeans",
+    "distance": "euclidean",
+    "fraction": FRACTION,
+    "pac_window": (0.1, 0.9),
+    "criterion": "evidence",
+    "max_k": MAX_K,
 }
 _TREE_RESAMPLES = 100
 _LEAST_PATIENTS = 8
@@ -158,7 +155,7 @@ def consensus(
 
 def make_plan(n_patients: int, preset: str | None, **given: Any) -> Plan:
     """Resolve and check the settings for so many patients."""
-    settings = apply_preset(preset, _PRESETS, **given)
+    settings = apply_preset(preset, "consensus", _DEFAULTS, **given)
     check_choice("method", settings["method"], METHODS)
     check_choice("distance", settings["distance"], DISTANCES)
     check_choice("criterion", settings["criterion"], CRITERIA)

@@ -12,24 +12,16 @@ from .._differential.counts.filtering import FILTERS
 from .._differential.guard import ranks_suffice
 from .._differential.results import dispersion_table, feature_table
 from .._differential.scales import SCALES, check_counts, infer_scale
+from .._presets import apply_preset
 from .._utils.errors import check_choice
-from .._utils.presets import apply_preset
 from .._utils.progress import log
 from ._comparisons import as_names, check_fdr, formed_the_groups, group_table
 
-_PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {
-        "normalization": "tmm",
-        "expression_filter": "counts",
-        "max_fdr": 0.05,
-        "min_fold_change": 1.0,
-    },
-    "gu2019": {
-        "normalization": "upper_quartile",
-        "expression_filter": "cpm",
-        "min_fold_change": 2.0,
-        "method": {"counts": "exact", "binary": "fisher", "others": "welch"},
-    },
+_DEFAULTS: dict[str, Any] = {
+    "normalization": "tmm",
+    "expression_filter": "counts",
+    "max_fdr": 0.05,
+    "min_fold_change": 1.0,
 }
 _UNEVEN_DEPTH = 1.5
 _CHOICES = {
@@ -138,7 +130,13 @@ def differential(
         if value is not None:
             check_choice(name, value, _CHOICES[name])
     chosen = apply_preset(
-        preset, _PRESETS, **given, guard=guard, max_fdr=max_fdr, min_fold_change=min_fold_change
+        preset,
+        "differential",
+        _DEFAULTS,
+        **given,
+        guard=guard,
+        max_fdr=max_fdr,
+        min_fold_change=min_fold_change,
     )
     cutoffs = _cutoffs(chosen)
     kind = "counts" if method in COUNT_METHODS else _data.kind_of(mdata, mod, layer)

@@ -7,12 +7,10 @@ from .._encode import transfer
 from .._encode.encoder import Encoder
 from .._encode.training import resolve_device
 from .._normalize.inputs import matching_modalities
-from .._utils.presets import apply_preset
+from .._presets import apply_preset
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._network import check_encoder, check_slots, modality_sources, write
-
-_PRESETS: dict[str | None, dict[str, float]] = {None: {}, "gu2019": {"learning_rate": 0.0005}}
 
 
 def fine_tune(
@@ -67,7 +65,7 @@ def fine_tune(
     """
     check_encoder(encoder)
     given = apply_preset(
-        preset, _PRESETS, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
+        preset, "fine_tune", {}, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
     )
     recipe = transfer.further_recipe(encoder, given)
     seed, where = resolve_seed(rng), resolve_device(device)

@@ -12,6 +12,7 @@ from .._encode.recipes import SETTINGS, make_recipe
 from .._encode.training import visible_units
 from .._nn.recipe import Recipe
 from .._normalize.scaler_store import KEY as NORMALIZE
+from .._presets import apply_preset
 from .._search import space
 from .._search.checkpoint import Checkpoint
 from .._search.folds import Fold, make_folds
@@ -20,7 +21,6 @@ from .._search.run import Runner, as_cell, summarize
 from .._search.scoring import HIGHER_IS_BETTER
 from .._utils.errors import check_choice, check_count
 from .._utils.files import PathLike
-from .._utils.presets import apply_preset
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._network import prepared_inputs
@@ -106,7 +106,8 @@ def search(
     seed, fixed = resolve_seed(rng), dict(model_args or {})
     plan = apply_preset(
         preset,
-        space.PRESETS,
+        "search",
+        space.DEFAULTS,
         model=model,
         n_random=n_random,
         n_folds=n_folds,

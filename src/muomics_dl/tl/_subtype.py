@@ -8,12 +8,12 @@ from typing import Any
 from .. import _data
 from .._data import Data
 from .._encode.encoder import Encoder
-from .._encode.recipes import YOUNG2017_ARCHITECTURES, make_recipe
+from .._encode.recipes import make_recipe
 from .._normalize.scaler_fit import NoUsableFeatureError
 from .._normalize.scaler_store import normalized_mods
 from .._predict.model import Model
+from .._presets import apply_preset
 from .._utils.errors import ConfounderWarning, check_choice
-from .._utils.presets import apply_preset
 from .._utils.seeds import Rng, resolve_seed
 from ..pp._normalize import normalize
 from ._classifier import classifier
@@ -25,10 +25,11 @@ from ._kmeans import kmeans
 from ._sda import sda
 
 _TRAINERS = {"sda": sda, "dbn": dbn}
-_PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {"model": "sda", "clustering": "consensus", "architectures": (), "normalizes": True},
-    "gu2019": {"clustering": "kmeans", "k": 2},
-    "young2017": {"model": "dbn", "architectures": YOUNG2017_ARCHITECTURES, "normalizes": False},
+_DEFAULTS: dict[str, Any] = {
+    "model": "sda",
+    "clustering": "consensus",
+    "architectures": (),
+    "normalizes": True,
 }
 
 
@@ -100,7 +101,7 @@ def subtype(
     >>> print(mu.get.verdict(mdata)["summary"])
     3 distinct subtypes: ...
     """
-    chosen = apply_preset(preset, _PRESETS, k=k, model=model)
+    chosen = apply_preset(preset, "subtype", _DEFAULTS, k=k, model=model)
     check_choice("model", chosen["model"], _TRAINERS)
     seed, mods = resolve_seed(rng), None if mods is None else list(_data.modalities(mdata, mods))
     networks = _networks(

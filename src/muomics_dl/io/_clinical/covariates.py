@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..._clinical.words import UNKNOWN
 from ..._utils.progress import log
+from ..._utils.units import DAYS_IN
 from .._tables.annotations import blanked, categories, one_spelling, typed
 from .._tables.numbers import looks_numeric
-from .outcomes import DAYS_IN, numbers
+from .outcomes import numbers
 from .records import Records
 
 _AGES = (

@@ -9,12 +9,11 @@ import pandas as pd
 from ..._clinical.words import UNKNOWN, event_code
 from ..._utils.errors import check_choice, examples
 from ..._utils.progress import log
+from ..._utils.units import DAYS_IN
 from .._tables.annotations import blanked
 from .._tables.numbers import looks_numeric, not_a_number, parse_cells
 from .._tables.vocabulary import DEATH, EVENTS, LAST_SEEN, TIME, VAGUE_EVENTS, key
 from .records import Records
-
-DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 _LONGEST_IN_MONTHS = 720  # so larger times can only be days
 

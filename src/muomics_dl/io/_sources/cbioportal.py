@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mudata import MuData
 
+from ..._utils.arguments import as_list
 from ..._utils.errors import check_choice, examples
 from ..._utils.files import PathLike
 from ..._utils.progress import log
@@ -122,7 +123,7 @@ def _choose(
     readable = {m.get("stable_id", ""): m for m in metas if m.get("datatype") in _DATATYPES}
     chosen = {}
     if profiles is not None:
-        for name in [profiles] if isinstance(profiles, str) else profiles:
+        for name in as_list(profiles):
             check_choice("profiles", name, readable)
             chosen[name] = readable[name]
     else:

@@ -97,7 +97,7 @@ def anndata_table(source: str, adata: AnnData) -> Table:
     stored = adata.X
     blocks = (stored[part] for part in block_slices(*adata.shape))
     values = [narrowed(b.toarray() if sparse.issparse(b) else np.asarray(b)) for b in blocks]
-    fitted = _data.own_columns(adata, "var")  # they mean nothing without the rest of the fit
+    fitted = _data.written_columns(adata, "var")  # they mean nothing without the rest of the fit
     obs, var = (
         notes(as_text(axis.index), {str(name): as_text(cells) for name, cells in axis.items()})
         for axis in (adata.obs, adata.var.drop(columns=fitted, errors="ignore"))
