@@ -1,6 +1,6 @@
 """What a report is made of. The template has a macro for each kind of block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -8,7 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+SIGNIFICANT = 0.05
+SURE = 0.8  # the confidence from which a patient's label counts as sure
 INDENT = "\t"  # starts a table's row that belongs under the one before
+
+Tone: TypeAlias = Literal["yes", "caution", "no", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,17 @@ class Finding:
     question: str
     answer: str
     evidence: str
-    tone: Literal["yes", "caution", "no", "unknown"]
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the page and the console lead with: a finding for each question of a reviewer's."""
+
+    headline: str
+    meaning: str
+    findings: list[Finding]
+    details: Sequence[str] = ()  # short lines under the meaning, such as one for each group
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ import pandas as pd
 
 from .. import get, pl
 from .._data import Result
-from ._answer import SIGNIFICANT
-from ._blocks import INDENT, Block, Download, Heading, Note, Plot, Table, Text
+from ._blocks import INDENT, SIGNIFICANT, Block, Download, Heading, Note, Plot, Table, Text
 from ._study import Study
 from ._words import intervals, listed, p_value, time_unit
 

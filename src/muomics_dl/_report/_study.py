@@ -1,9 +1,10 @@
 """Finding the stored results that belong to one column of labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeAlias
 
 import pandas as pd
 from matplotlib.colors import to_hex
@@ -11,13 +12,15 @@ from matplotlib.colors import to_hex
 from .. import _data, get
 from .._data import Data, Result
 from .._utils.errors import NothingToCompareError, StaleResultError
-from ._blocks import Note
+from ._blocks import Finding, Note, Tone
 
 _ARGUMENTS = {
     "survival": "mdata, covariates=['age', 'stage']",
     "differential": "mdata, {mod!r}",
     "enrich": "mdata, {mod!r}, gene_sets=mu.datasets.reactome()",
 }
+
+Reply: TypeAlias = tuple[str, str, Tone]  # the answer in a few words, and the evidence
 
 
 class AbsentError(Exception):
@@ -156,3 +159,10 @@ class Study:
         if self.groupby != "subtype" and tool != "enrich":
             arguments += f", groupby={self.groupby!r}"
         return AbsentError("This has not been computed.", f"mu.tl.{tool}({arguments})")
+
+    def ask(self, question: str, reply: Callable[["Study"], Reply]) -> Finding:
+        """Answer a question, or say why it could not be."""
+        try:
+            return Finding(question, *reply(self))
+        except AbsentError as absent:
+            return Finding(question, "Not tested", str(absent), "unknown")
