@@ -1,4 +1,4 @@
-"""The sections on the cohort and on how it was divided."""
+"""The sections on how the cohort was divided."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,43 +6,21 @@ from functools import partial
 
 import pandas as pd
 
-from .. import _data, get, pl
-from .._normalize.scaler_store import KEY as NORMALIZE
-from .._normalize.scaler_store import normalized_mods
-from ._answer import SURE
-from ._blocks import Block, Download, Note, Plot, Table, Text
+from .. import get, pl
+from ._blocks import SURE, Block, Download, Plot, Table, Text
 from ._study import AbsentError, Study
 from ._words import decimals, percent
 
 _VERDICTS = {"distinct": "distinct subtypes", "gradient": "a gradient", "none": "one population"}
 
 
-def cohort(study: Study) -> Iterator[Block]:
-    """Show who has which assay, and how each was read."""
-    data = study.data
-    table = get.overview(data, table="modalities").set_index("modality")
-    table.columns = pd.Index(["Patients", "Features"])
-    fitted = {m: _data.load(data, NORMALIZE, NORMALIZE, mod=m) for m in normalized_mods(data)}
-    if fitted:
-        kept = {mod: result.values["n_selected"] for mod, result in fitted.items()}
-        table["Features kept"] = pd.Series(kept)
-        kinds = {mod: result.params["kind"].replace("_", " ") for mod, result in fitted.items()}
-        table["Read as"] = pd.Series(kinds)
-    yield Table("The assays.", table.reset_index(names="Assay"))
-    yield Plot("overview", "Which patient has which assay.", partial(pl.overview, data))
-    yield Download("assays", "Which patient has which assay", get.overview(data).reset_index())
-
-
 def subtypes(study: Study) -> Iterator[Block]:
     """Show the groups' sizes, how sure their labels are, and who has none."""
     patients = study.patients
-    yield Download("labels", "Each patient's label", patients.reset_index())
     yield Table("The groups.", _sizes(study))
     if "reason" in patients and patients["reason"].count():
         reasons = patients["reason"].astype(object).value_counts().rename_axis("Reason")
         yield Table("Patients with no label.", reasons.reset_index(name="Patients"))
-    if study.prediction:
-        yield from _coverage(study.prediction[1])
     with suppress(AbsentError):
         yield from _geometry(study)
 
@@ -56,24 +34,6 @@ def _sizes(study: Study) -> pd.DataFrame:
         sure = by_group["confidence"].agg(lambda own: (own >= SURE).mean())
         table[f"Patients at {SURE:.0%} or more"] = sure.map(percent)
     return table.reset_index(names="Group")
-
-
-def _coverage(prediction: _data.Result) -> Iterator[Block]:
-    coverage = prediction.table("coverage")
-    headers = {
-        "modality": "Assay",
-        "n_features": "Model's features",
-        "n_found": "Found here",
-        "n_patients": "Patients",
-        "n_used": "With enough measured",
-    }
-    yield Table("How much the model had to go on.", coverage[list(headers)].rename(columns=headers))
-    yield Download("coverage", "The model's features that this cohort has", coverage)
-    if prediction.params["refit_scaling"]:
-        yield Note(
-            "The scaling was refitted on this cohort. That assumes a mix of subtypes like the "
-            "training cohort's, and makes each label depend on who else is here."
-        )
 
 
 def _geometry(study: Study) -> Iterator[Block]:
