@@ -6,20 +6,35 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans, spectral_clustering
 from sklearn.decomposition import PCA
+from sklearn.metrics import silhouette_score
 from sklearn.utils import check_array
 
-Labeller = Callable[[int], np.ndarray]
+Labeller = Callable[[int | None], np.ndarray]  # None lets the method choose k
+
+_KS = range(2, 11)
 
 
 def _kmeans(points: np.ndarray, seed: int) -> Labeller:
-    return lambda k: KMeans(k, n_init=30, random_state=seed).fit_predict(points)
+    def label(k: int | None) -> np.ndarray:
+        if k is None:
+            return max(map(label, _KS), key=lambda labels: silhouette_score(points, labels))
+        return KMeans(k, n_init=30, random_state=seed).fit_predict(points)
+
+    return label
 
 
 def _spectral(affinity: np.ndarray, seed: int) -> Labeller:
-    return lambda k: spectral_clustering(affinity, n_clusters=k, random_state=seed)
+    def label(k: int | None) -> np.ndarray:
+        if k is None:  # by the eigengap
+            gaps = np.diff(np.linalg.eigvalsh(laplacian(affinity, normed=True)))
+            k = max(_KS, key=lambda size: gaps[size - 1])
+        return spectral_clustering(affinity, n_clusters=k, random_state=seed)
+
+    return label
 
 
 def pca(assays: Sequence[np.ndarray], seed: int) -> Labeller:
@@ -37,7 +52,8 @@ def snf(assays: Sequence[np.ndarray], seed: int) -> Labeller:
         values, ensure_all_finite=force_all_finite, **options
     )
     with warnings.catch_warnings(action="ignore"):
-        return _spectral(compute.snf(compute.make_affinity(list(assays), K=20, mu=0.5), K=20), seed)
+        graphs = compute.make_affinity(list(assays), K=20, mu=0.5)
+        return _spectral(compute.snf(graphs, K=20) if len(graphs) > 1 else graphs[0], seed)
 
 
 def nemo(assays: Sequence[np.ndarray], seed: int) -> Labeller:

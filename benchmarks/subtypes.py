@@ -1,154 +1,162 @@
-"""Score our subtypes and the peers' on nine cohorts: agreement, stability, survival and time.
+"""Score our subtypes and the peers' on the 42 labelled cohorts, with the true k and with none.
 
-Every method gets the published number of subtypes, and the peers our normalised features. Labels
-are kept in --out, so an interrupted run goes on where it stopped.
+The peers get our normalised features. Runs are kept in --out under a digest of their code and
+input, so an interrupted benchmark goes on where it stopped and a changed default is run afresh.
 """
 
 import time
+import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import _peers
+import joblib
 import numpy as np
 import pandas as pd
-from _cohorts import PUBLISHED, ari, complete_cohort, published_k, subsample, subset
+from _cohorts import HALVES, ari, catalogue, classes_found, complete_cohort, subsample, true_k
 from _common import arguments
-from joblib import Parallel, delayed
 from mudata import MuData
 
 import muomics_dl as mu
 from muomics_dl._survival import logrank
 
-SURVIVAL_KS = [2, 3, 4, 5]
+
+class Run(NamedTuple):
+    """The labels at the true k; and with no k, the labels and every reported group's members."""
+
+    given: pd.Series
+    chosen: pd.Series
+    members: pd.DataFrame
+    seconds: float
 
 
-class Method(NamedTuple):
-    label: Callable[[MuData, list[int], int], pd.DataFrame]  # a column a k
-    n_seeds: int = 5
-    n_subsamples: int = 6
-
-
-def ours(mdata: MuData, ks: list[int], seed: int, *, model: str, **settings: Any) -> pd.DataFrame:
-    mu.pp.normalize(mdata)
+def ours(mdata: MuData, k: int, seed: int, *, model: str = "sda", **settings: Any) -> Run:
+    start = time.process_time()
     getattr(mu.tl, model)(mdata, rng=seed, **settings)
-    mu.tl.consensus(mdata, k_range=ks if len(ks) == 1 else None, rng=seed)
-    return mdata.obsm["subtype_by_k"].assign(chosen=mu.get.verdict(mdata)["k"])
+    mu.tl.consensus(mdata, rng=seed)
+    seconds = time.process_time() - start
+    mu.tl.consensus(mdata, k=k, k_range=[k], rng=seed, key_added="given")
+    members = pd.get_dummies(mdata.obs["subtype"])
+    return Run(mdata.obs["given"], mdata.obs["subtype"], members, seconds)
 
 
-def gu2019(mdata: MuData, ks: list[int], seed: int) -> pd.DataFrame:
-    mu.pp.normalize(mdata, preset="gu2019")
-    mu.tl.sda(mdata, preset="gu2019", rng=seed)
-    for k in ks:
-        mu.tl.kmeans(mdata, k=k, rng=seed, key_added=str(k))
-    return mdata.obs[[str(k) for k in ks]]
-
-
-def peer(mdata: MuData, ks: list[int], seed: int, *, fit: Callable[..., Any]) -> pd.DataFrame:
-    mu.pp.normalize(mdata)
+def peer(mdata: MuData, k: int, seed: int, *, fit: Callable[..., _peers.Labeller]) -> Run:
     frames = [mu.get.normalized(mdata, mod) for mod in mdata.mod]
+    start = time.process_time()
     label = fit([frame.to_numpy() for frame in frames], seed)
-    return pd.DataFrame({str(k): label(k) for k in ks}, frames[0].index)
+    chosen = pd.Series(label(None), frames[0].index)
+    seconds = time.process_time() - start
+    return Run(pd.Series(label(k), chosen.index), chosen, pd.get_dummies(chosen), seconds)
 
 
-# young2017 needs normal tissue, which these cohorts lack.
 METHODS = {
-    "default": Method(partial(ours, model="sda")),
-    "first_layer": Method(partial(ours, model="sda", joint_layers=())),
-    "dbn": Method(partial(ours, model="dbn"), n_seeds=2, n_subsamples=3),
-    "gu2019": Method(gu2019, n_seeds=1, n_subsamples=0),
-    "pca": Method(partial(peer, fit=_peers.pca)),
-    "snf": Method(partial(peer, fit=_peers.snf)),
-    "nemo": Method(partial(peer, fit=_peers.nemo)),
-    "mofa": Method(partial(peer, fit=_peers.mofa), n_seeds=2, n_subsamples=3),
+    "default": partial(ours),
+    "control": partial(ours, joint_layers=()),
+    "pca": partial(peer, fit=_peers.pca),
+    "snf": partial(peer, fit=_peers.snf),
+    "nemo": partial(peer, fit=_peers.nemo),
+    "dbn": partial(ours, model="dbn"),
+    "mofa": partial(peer, fit=_peers.mofa),
 }
+SLOW = ("dbn", "mofa")
 
 
-def labels(method: str, cohort: str, mdata: MuData, run: str, out: Path) -> pd.DataFrame:
-    """Compute or read the labels of one run: ``seed0``, ``seed1``, ``subsample0``, ..."""
-    path = out / f"{method}.{cohort}.{run}.csv"
+@cache
+def code_digest(is_peer: bool) -> str:
+    library = [] if is_peer else sorted(Path(mu.__file__).parent.rglob("*.py"))
+    return joblib.hash([path.read_text() for path in (Path(_peers.__file__), *library)])
+
+
+def cached_run(method: str, mdata: MuData, k: int, seed: int, out: Path) -> Run:
+    label = METHODS[method]
+    values = [mu.get.normalized(mdata, mod).to_numpy() for mod in mdata.mod]
+    key = joblib.hash([code_digest(label.func is peer), label.keywords, values, k, seed])
+    path = out / f"{method}.{key}.joblib"
     if not path.exists():
-        number, k = int(run[-1]), published_k(mdata, cohort)
-        if run.startswith("seed"):
-            fresh = subset(mdata, dict.fromkeys(mdata.mod, mdata.obs_names))
-        else:
-            fresh = subsample(mdata, number)
-        ks = sorted({*SURVIVAL_KS, k}) if run.startswith("seed") else [k]
-        start = time.process_time()
-        found = METHODS[method].label(fresh, ks, number)
-        found.assign(seconds=time.process_time() - start).to_csv(path)
-    return pd.read_csv(path, index_col=0)
+        joblib.dump(tuple(label(mdata.copy(), k, seed)), path)
+    return Run(*joblib.load(path))
 
 
-def evidence(mdata: MuData, groups: pd.Series) -> float:
-    """Return -log10 of the log-rank p."""
-    test = logrank(mdata.obs["os_days"], mdata.obs["os_event"], groups.reindex(mdata.obs_names))
-    return -np.log10(test.p_value)
+def agreement(labelings: list[pd.Series]) -> float:
+    return pd.Series([ari(a, b) for a, b in combinations(labelings, 2)], dtype=float).mean()
 
 
-def score(method: str, cohort: str, data: Path, out: Path) -> dict[str, Any]:
-    mdata, (_, n_seeds, n_subsamples) = complete_cohort(data, cohort), METHODS[method]
-    k, truth = str(published_k(mdata, cohort)), mdata.obs[PUBLISHED[cohort]]
-    seeds = [labels(method, cohort, mdata, f"seed{n}", out) for n in range(n_seeds)]
-    parts = [labels(method, cohort, mdata, f"subsample{n}", out) for n in range(n_subsamples)]
-
-    def agreement(runs: list[pd.DataFrame]) -> float:
-        return pd.Series([ari(a[k], b[k]) for a, b in combinations(runs, 2)], dtype=float).mean()
-
-    chosen = [run["chosen"].iloc[0] for run in seeds if "chosen" in run]
-    return {
-        "method": method,
-        "cohort": cohort,
-        "ari": np.mean([ari(run[k], truth) for run in seeds]),
-        "survival": np.mean([evidence(mdata, run[str(n)]) for run in seeds for n in SURVIVAL_KS]),
-        "seeds": agreement(seeds),
-        "subsamples": agreement(parts),
-        "same_k": pd.Series([a == b for a, b in combinations(chosen, 2)], dtype=float).mean(),
-        "seconds": min(run["seconds"].iloc[0] for run in seeds),
-    }
+def survival(clinical: pd.DataFrame, labels: pd.Series) -> float:
+    """Return -log10 of the log-rank p, for a cohort that has outcomes."""
+    if "os_days" not in clinical:
+        return np.nan
+    outcomes = clinical.reindex(labels.index)
+    return -np.log10(logrank(outcomes["os_days"], outcomes["os_event"], labels).p_value)
 
 
-def published_scores(data: Path, cohorts: list[str]) -> pd.DataFrame:
-    """Score the clusterings that other authors released, at their own k."""
-    rows = []
-    for cohort in cohorts:
-        if (path := data / "cohorts" / cohort / "extra" / "published_clusterings.tsv").exists():
-            mdata = complete_cohort(data, cohort)
-            truth = mdata.obs[PUBLISHED[cohort]]
-            for name, groups in pd.read_csv(path, sep="\t", index_col=0).items():
-                rows.append((name, cohort, ari(groups, truth), evidence(mdata, groups)))
-    return pd.DataFrame(rows, columns=["method", "cohort", "ari", "survival"])
+def score(cohort: str, options: Any) -> list[dict[str, Any]]:
+    warnings.simplefilter("ignore")
+    mdata, truth, clinical = complete_cohort(options.data, cohort)
+    parts = [subsample(mdata, number) for number in range(options.subsamples)]
+    for each in (mdata, *parts):
+        mu.pp.normalize(each)
+    k, rows = true_k(truth), []
+    for method in options.methods:
+        runs = [cached_run(method, mdata, k, seed, options.out) for seed in range(options.seeds)]
+        found = [classes_found(truth, run.members) for run in runs]
+        row = {
+            "method": method,
+            "cohort": cohort,
+            "ari_true_k": np.mean([ari(run.given, truth) for run in runs]),
+            "ari_no_k": np.mean([ari(run.chosen, truth) for run in runs]),
+            "groups": np.mean([run.members.shape[1] for run in runs]),
+            "classes": len(found[0]),
+            "found": np.mean([table["found"].sum() for table in found]),
+            "rare": found[0]["rare"].sum(),
+            "rare_found": np.mean([(table["found"] & table["rare"]).sum() for table in found]),
+            "seeds_true_k": agreement([run.given for run in runs]),
+            "seeds_no_k": agreement([run.chosen for run in runs]),
+            "subsamples": agreement(
+                [cached_run(method, part, k, 0, options.out).given for part in parts]
+            ),
+            "seconds": min(run.seconds for run in runs),
+        }
+        if not options.blind:
+            row["survival"] = np.mean([survival(clinical, run.given) for run in runs])
+        rows.append(row)
+    return rows
 
 
-def show(scores: pd.DataFrame, measure: str) -> None:
-    table = scores.pivot_table(measure, "method", "cohort", sort=False)
-    print(f"\n{measure}\n{table.assign(mean=table.mean(axis=1)).round(3).to_string()}")
+def summary(scores: pd.DataFrame) -> pd.DataFrame:
+    counts = ["classes", "found", "rare", "rare_found"]
+    by_method = scores.drop(columns=["cohort", "half", "several_assays"]).groupby("method")
+    return by_method.mean().assign(**by_method[counts].sum()).dropna(axis=1, how="all")
 
 
 def main() -> None:
     parser = arguments(__doc__, needs_data=True)
+    quick = [method for method in METHODS if method not in SLOW]
     parser.add_argument("--out", type=Path, default=Path("build/subtypes"))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--cohorts", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=quick)
+    parser.add_argument("--cohorts", nargs="+", help="all by default")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--subsamples", type=int, default=0, help="draws of 80%% of the patients")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument(
-        "--blind", action="store_true", help="hide survival: use this while changing a default"
+        "--blind",
+        action="store_true",
+        help="hide survival and the held-out half: use this while changing a default",
     )
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    jobs = [(method, cohort) for method in options.methods for cohort in options.cohorts]
-    scores = pd.DataFrame(
-        Parallel(options.jobs)(delayed(score)(*job, options.data, options.out) for job in jobs)
-    )
-    outcomes = ["ari"] if options.blind else ["ari", "survival"]
-    for measure in (*outcomes, "seeds", "subsamples", "same_k", "seconds"):
-        show(scores, measure)
-    released = published_scores(options.data, options.cohorts)
-    for measure in outcomes if len(released) else ():
-        print("\nReleased clusterings", end="")
-        show(released, measure)
+    cohorts = catalogue(options.data)[["half", "several_assays"]]
+    cohorts = cohorts.loc[options.cohorts or slice(None)]
+    cohorts = cohorts[cohorts["half"] == HALVES[0]] if options.blind else cohorts
+    jobs = (joblib.delayed(score)(name, options) for name in cohorts.index)
+    rows = [row for found in joblib.Parallel(options.jobs)(jobs) for row in found]
+    scores = pd.DataFrame(rows).join(cohorts, on="cohort")
+    scores.to_csv(options.out / "scores.csv", index=False)
+    parts = {"all": scores, "several assays": scores[scores["several_assays"]]}
+    for name, part in (parts | dict(list(scores.groupby("half")))).items():
+        print(f"\n{name}, {part['cohort'].nunique()} cohorts\n{summary(part).round(3).to_string()}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _cohorts import ari, complete_cohort, published_k, subset
+from _cohorts import ari, complete_cohort, subset, true_k
 from _common import arguments
 from mudata import MuData
 from scipy.special import expit
@@ -72,9 +72,9 @@ def simulations(n_cohorts: int) -> None:
 def missing_assays(data: Path, **settings: object) -> None:
     rows = []
     for name in ("lgg", "kirc", "brca"):
-        whole = complete_cohort(data, name)
+        whole, truth, _ = complete_cohort(data, name)
         everyone = dict.fromkeys(whole.mod, whole.obs_names)
-        full, k = subset(whole, everyone), published_k(whole, name)
+        full, k = subset(whole, everyone), true_k(truth)
         judged(full, k, **settings)
         for number, mod in enumerate(whole.mod):
             lost = pd.Series(
