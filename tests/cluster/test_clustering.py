@@ -12,7 +12,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 import muomics_dl as mu
 from muomics_dl._cluster import consensus, resampling
 from muomics_dl._cluster.kmeans import best_kmeans
+from muomics_dl._cluster.null import null_cohorts
 from muomics_dl._cluster.trees import cut_tree
+from muomics_dl.tl._cluster_step import cluster_settings
 
 ORACLE = Path(__file__).parents[1] / "oracles" / "consensus"
 
@@ -176,8 +178,25 @@ def test_young2017_chooses_by_pac_but_not_a_lone_outlier():
     points, truth = blobs((30, 25, 20), distance=12)
     points[0, -1] += 60
     adata = clustered(points, preset="young2017")
-    assert ari(adata.obs["subtype"][1:], truth[1:]) > 0.6
+    assert adata.obs["subtype"].value_counts().tolist() == [29, 25, 20, 1]
+    assert ari(adata.obs["subtype"][1:], truth[1:]) == 1
     assert adata.uns["subtype"]["params"]["pac_window"] == [0.2, 0.8]
+
+
+def test_a_mistyped_setting_is_answered_with_the_valid_ones():
+    adata = embedded(blobs((20, 20))[0])
+    with pytest.raises(ValueError, match=r"'n_resample' is no setting.*'n_resamples'"):
+        cluster_settings(adata, "consensus", {"n_resample": 40}, key="subtype")
+
+
+def test_null_cohorts_keep_each_patterns_mean_and_covariance():
+    points, truth = blobs((30, 6, 1), n_dims=12)
+    for cohort in null_cohorts(points, truth, 2, np.random.default_rng(0)):
+        assert not np.allclose(cohort[:30], points[:30])
+        np.testing.assert_allclose(cohort[-1], points[-1])
+        for rows in (truth == 0, truth == 1):
+            np.testing.assert_allclose(cohort[rows].mean(0), points[rows].mean(0), atol=1e-5)
+            np.testing.assert_allclose(np.cov(cohort[rows].T), np.cov(points[rows].T), atol=1e-5)
 
 
 def test_a_tall_cohort_is_labelled_from_a_sample(monkeypatch):

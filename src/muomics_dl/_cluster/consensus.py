@@ -12,12 +12,10 @@ from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
 from .kmeans import best_kmeans, by_falling_size, centers_of, evenly_spaced, nearest, one_hot
 from .resampling import cluster_resamples, draw_resamples
+from .settings import FRACTION, N_RESAMPLES
 
-MAX_PAIRWISE = 10_000  # patients in a patients-by-patients matrix
 MOST_COMPARED = 2000  # k-means' summaries look at the pairs among so many patients
 CDF_LEVELS = np.arange(101) / 100
-N_RESAMPLES = 250
-FRACTION = 0.8
 
 
 def _profiles(labels: Array, k: int) -> Array:
@@ -65,12 +63,12 @@ def patient_consensus(labels: Array, final: Array, compared: Array) -> Array:
     """Return each patient's mean consensus with the others (of `compared`) in their cluster."""
     result = np.full(len(final), np.nan)
     for cluster in np.unique(final[compared]):
-        peers, own = compared[final[compared] == cluster], np.flatnonzero(final == cluster)
-        for run in block_slices(len(own), len(peers) // 4):
-            values = consensus_matrix(labels[:, own[run]], labels[:, peers], np.float32)
-            is_other = own[run, None] != peers
+        peers, members = compared[final[compared] == cluster], np.flatnonzero(final == cluster)
+        for run in block_slices(len(members), len(peers) // 4):
+            values = consensus_matrix(labels[:, members[run]], labels[:, peers], np.float32)
+            is_other = members[run, None] != peers
             n_others = is_other.sum(axis=1)
-            result[own[run]] = (values * is_other).sum(axis=1) / np.where(
+            result[members[run]] = (values * is_other).sum(axis=1) / np.where(
                 n_others, n_others, np.nan
             )
     return result

@@ -125,10 +125,10 @@ def centers_of(points: Array, labels: Array, k: int) -> Array:
 
 def by_falling_size(labels: Array) -> Array:
     """Renumber clusters from 0, largest first; equal sizes go by their first patient."""
-    _, first, codes, sizes = np.unique(
+    _, first, positions, sizes = np.unique(
         labels, return_index=True, return_inverse=True, return_counts=True
     )
-    return np.lexsort((first, -sizes)).argsort()[codes]
+    return np.lexsort((first, -sizes)).argsort()[positions]
 
 
 def evenly_spaced(n_patients: int, most: int) -> Array:

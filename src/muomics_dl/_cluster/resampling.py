@@ -7,10 +7,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from .._utils.arrays import Array, block_slices
 from .kmeans import centered, lloyd, nearest, spread_starts
+from .settings import Distance, Method, resample_size
 from .trees import cut_tree
-
-METHODS = ("kmeans", "ward", "average")
-DISTANCES = ("euclidean", "correlation")
 
 _MOST_FITTED = 2000  # patients from whom a resample's centres are placed
 
@@ -22,11 +20,6 @@ def draw_resamples(
     pool = np.flatnonzero(eligible).astype(np.int32)
     size = resample_size(len(pool), fraction)
     return np.stack([rng.choice(pool, size, replace=False) for _ in range(n_resamples)])
-
-
-def resample_size(n_patients: int, fraction: float) -> int:
-    """Return how many patients a resample holds."""
-    return int(n_patients * fraction + 1e-9)
 
 
 def on_sphere(points: Array) -> Array:
@@ -41,8 +34,8 @@ def cluster_resamples(
     draws: Array,
     ks: Sequence[int],
     *,
-    method: str,
-    distance: str,
+    method: Method,
+    distance: Distance,
     rng: np.random.Generator,
     on_progress: Callable[[int], object] = int,
 ) -> Array:

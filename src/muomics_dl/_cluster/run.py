@@ -10,29 +10,13 @@ from .._utils.arrays import Array
 from .._utils.seeds import stream
 from . import consensus
 from .kmeans import by_falling_size, centered, centers_of, compacted, evenly_spaced, nearest
-from .resampling import cluster_resamples, draw_resamples, on_sphere, only_drawn, resample_size
+from .resampling import cluster_resamples, draw_resamples, on_sphere, only_drawn
+from .settings import MAX_K, MAX_PAIRWISE, ConsensusSettings, resample_size
 from .structure import find_outliers, leading_axes, smallest_subtype
 from .trees import cut_tree
-from .verdict import MAX_K, Evidence, weigh
-
-CRITERIA = ("evidence", "pac")
+from .verdict import Evidence, weigh
 
 _CONFIDENCE_RESAMPLES = 120
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The settings of :func:`~muomics_dl.tl.consensus`, which describes them."""
-
-    k: int | None
-    k_range: Sequence[int]
-    method: str
-    distance: str
-    n_resamples: int
-    fraction: float
-    pac_window: tuple[float, float]
-    criterion: str
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +37,7 @@ def run_consensus(
     views: Sequence[Array],
     members: Array | None,
     patterns: Array,
-    plan: Plan,
+    settings: ConsensusSettings,
     on_progress: Callable[[int], object] = int,
 ) -> Clustering:
     """Cluster patients on one or several embeddings, whose resamples are then pooled.
@@ -61,59 +45,69 @@ def run_consensus(
     `members` are other networks' versions of a single embedding, for the confidence; `patterns`
     numbers each patient's set of assays.
     """
-    if plan.distance == "correlation":
+    if settings.distance == "correlation":
         views = [on_sphere(view) for view in views]
         members = None if members is None else on_sphere(members)
     views = [compacted(view) for view in views]
     axes = leading_axes(np.hstack([view / np.linalg.norm(view) for view in map(centered, views)]))
-    outliers = _outliers(axes, plan)
-    rng = stream(plan.seed, "resamples")
-    draws = draw_resamples(~outliers, plan.n_resamples, plan.fraction, rng)
-    options = {"method": plan.method, "distance": plan.distance}
+    outliers = _outliers(axes, settings)
+    rng = stream(settings.seed, "resamples")
+    draws = draw_resamples(~outliers, settings.resample_count, settings.fraction, rng)
+    options = {"method": settings.method, "distance": settings.distance}
     runs = [
-        cluster_resamples(view, draws, plan.k_range, rng=rng, on_progress=on_progress, **options)  # type: ignore[arg-type]
+        cluster_resamples(view, draws, settings.ks, rng=rng, on_progress=on_progress, **options)  # type: ignore[arg-type]
         for view in views
     ]
     resamples = np.concatenate([only_drawn(labels, draws) for labels in runs], axis=1)
     everyone = np.concatenate(runs, axis=1)
     compared = np.flatnonzero(~outliers)
-    if plan.method == "kmeans":
+    if settings.method == "kmeans":
         compared = compared[evenly_spaced(len(compared), consensus.MOST_COMPARED)]
 
     labels_by_k, summaries = {}, []
-    for k, drawn, assigned in zip(plan.k_range, resamples, everyone, strict=True):
+    for k, drawn, assigned in zip(settings.ks, resamples, everyone, strict=True):
         matrix = consensus.consensus_matrix(drawn[:, compared], dtype=np.float32)
-        if plan.method == "kmeans":
-            labels = consensus.profile_labels(assigned, k, compared, stream(plan.seed, "final", k))
+        if settings.method == "kmeans":
+            labels = consensus.profile_labels(
+                assigned, k, compared, stream(settings.seed, "final", k)
+            )
         else:
             labels = _tree_labels(matrix, k, axes, compared)
         labels = labels_by_k[k] = by_falling_size(labels)
-        cdf, pac = consensus.pair_distribution(matrix, plan.pac_window)
+        cdf, pac = consensus.pair_distribution(matrix, settings.pac_window)
         summaries.append((cdf, pac, consensus.cluster_consensus(matrix, labels[compared])))
 
     usual = np.flatnonzero(~outliers)
-    usual = usual[evenly_spaced(len(usual), consensus.MAX_PAIRWISE)]
+    usual = usual[evenly_spaced(len(usual), MAX_PAIRWISE)]
     evidence = weigh(axes[usual], patterns[usual], {k: x[usual] for k, x in labels_by_k.items()})
     tables = _tables(labels_by_k, summaries, evidence)
-    k = plan.k or (_lowest_pac(tables["k"]) if plan.criterion == "pac" else evidence.suggested_k())
-    confidence = own_consensus = np.ones(len(axes))
+    k = settings.k or (
+        _lowest_pac(tables["k"]) if settings.criterion == "pac" else evidence.suggested_k()
+    )
+    confidence = patient_consensus = np.ones(len(axes))
     if k > 1:
-        position = list(plan.k_range).index(k)
-        votes = everyone[position] if members is None else _member_votes(members, draws, k, plan)
+        position = settings.ks.index(k)
+        votes = (
+            everyone[position] if members is None else _member_votes(members, draws, k, settings)
+        )
         confidence = np.where(outliers, 0, consensus.agreement(votes, labels_by_k[k]))
-        own_consensus = consensus.patient_consensus(resamples[position], labels_by_k[k], compared)
+        patient_consensus = consensus.patient_consensus(
+            resamples[position], labels_by_k[k], compared
+        )
     return Clustering(
-        k, labels_by_k, resamples, confidence, own_consensus, outliers, evidence, tables
+        k, labels_by_k, resamples, confidence, patient_consensus, outliers, evidence, tables
     )
 
 
-def _outliers(axes: Array, plan: Plan) -> Array:
+def _outliers(axes: Array, settings: ConsensusSettings) -> Array:
     nobody = np.zeros(len(axes), bool)
-    if plan.method == "average":  # asked for by those who follow ConsensusClusterPlus
+    if settings.method == "average":  # asked for by those who follow ConsensusClusterPlus
         return nobody
-    found = find_outliers(axes, max(MAX_K, *plan.k_range))
+    found = find_outliers(axes, max(MAX_K, *settings.ks))
     return (
-        found if resample_size(int((~found).sum()), plan.fraction) > max(plan.k_range) else nobody
+        found
+        if resample_size(int((~found).sum()), settings.fraction) > max(settings.ks)
+        else nobody
     )
 
 
@@ -125,16 +119,16 @@ def _tree_labels(matrix: Array, k: int, axes: Array, compared: Array) -> Array:
     return labels
 
 
-def _member_votes(members: Array, draws: Array, k: int, plan: Plan) -> Array:
+def _member_votes(members: Array, draws: Array, k: int, settings: ConsensusSettings) -> Array:
     """Cluster resamples again, each on one network's own embedding."""
-    rng = stream(plan.seed, "confidence")
+    rng = stream(settings.seed, "confidence")
     shares = np.array_split(draws[:_CONFIDENCE_RESAMPLES], len(members))
     return np.concatenate(
         [
             cluster_resamples(
-                points, own, [k], method=plan.method, distance=plan.distance, rng=rng
+                points, share, [k], method=settings.method, distance=settings.distance, rng=rng
             )[0]
-            for points, own in zip(members, shares, strict=True)
+            for points, share in zip(members, shares, strict=True)
         ]
     )
 

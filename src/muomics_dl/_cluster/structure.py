@@ -10,12 +10,13 @@ import numpy as np
 from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
 from .kmeans import best_kmeans, centered, centers_of, evenly_spaced, lloyd, spread_starts
+from .null import null_cohorts
 
 _MOST_PATIENTS = 2000
 _MOST_IN_NULL = 600
 _MOST_AXES = 15
 _FAR = 1.25
-_N_TWINS = 16
+_N_NULLS = 16
 _N_STARTS = 4
 _N_REPEATS = 8  # of the cohort itself, to average out the luck of its starts
 _BANDWIDTH = 0.16  # as a share of the distance between two clusters
@@ -58,41 +59,17 @@ def find_outliers(points: Array, max_k: int) -> Array:
     return outliers
 
 
-def _twins(points: Array, patterns: Array, rng: np.random.Generator) -> Array:
-    """Make single populations with exactly the cohort's mean and covariance.
-
-    Patients who have the same assays are rotated among themselves, so that lacking an assay
-    shapes the twins as it shapes the cohort.
-    """
-    twins = np.repeat(points[None], _N_TWINS, axis=0)
-    for pattern in np.unique(patterns):
-        rows = np.flatnonzero(patterns == pattern)
-        mean, rank = points[rows].mean(axis=0), min(len(rows) - 1, points.shape[1])
-        _, lengths, axes = np.linalg.svd(points[rows] - mean, full_matrices=False)
-        scores = _orthonormal(rng.standard_normal((_N_TWINS, len(rows), rank)))
-        if len(rows) >= 2 * rank > 2:
-            # Assays that saturate push one population out to a shell, which k-means finds tight.
-            # So the twins also get the cohort's distances from its centre.
-            radii = np.linalg.norm(scores * lengths, axis=2, keepdims=True)
-            wanted = np.sort(np.linalg.norm(points[rows] - mean, axis=1))
-            scores = _orthonormal(scores * wanted[radii.argsort(1).argsort(1)] / (radii + 1e-12))
-        twins[:, rows] = scores @ (lengths[:rank, None] * axes[:rank]) + mean
-    return twins
-
-
-def _orthonormal(scores: Array) -> Array:
-    return np.linalg.qr(centered(scores))[0]
-
-
 def excess_tightness(points: Array, patterns: Array, ks: Sequence[int]) -> tuple[Array, Array]:
-    """Return, for each k, how much tighter k-means' clusters are than in twins, and its sd there.
+    """Return, for each k, how much tighter the clusters are than in the null, and its sd there.
 
     This is the gap statistic (Tibshirani et al. 2001), the log ratio of residual sums of squares,
     with a null that keeps the covariance.
     """
     sample = evenly_spaced(len(points), _MOST_IN_NULL)
     points, rng = centered(points[sample]), stream(0, "twins")
-    cohorts = np.concatenate([[points] * _N_REPEATS, _twins(points, patterns[sample], rng)])
+    cohorts = np.concatenate(
+        [[points] * _N_REPEATS, null_cohorts(points, patterns[sample], _N_NULLS, rng)]
+    )
     runs = np.repeat(cohorts, _N_STARTS, axis=0)
     residuals = np.empty((len(ks), len(runs)))
     for block in block_slices(len(runs), 8 * len(points) * (points.shape[1] + max(ks))):
@@ -100,8 +77,8 @@ def excess_tightness(points: Array, patterns: Array, ks: Sequence[int]) -> tuple
         residuals[:, block] = [lloyd(runs[block], starts[:, :k])[1] for k in ks]
     floor = 1e-6 * np.square(points).sum()
     logs = np.log(residuals.reshape(len(ks), -1, _N_STARTS).min(axis=2) + floor)
-    own, null = logs[:, :_N_REPEATS], logs[:, _N_REPEATS:]
-    return null.mean(axis=1) - own.mean(axis=1), null.std(axis=1, ddof=1)
+    real, null = logs[:, :_N_REPEATS], logs[:, _N_REPEATS:]
+    return null.mean(axis=1) - real.mean(axis=1), null.std(axis=1, ddof=1)
 
 
 def leading_skew(points: Array) -> tuple[float, float]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Array
+from .settings import MAX_K
 from .structure import excess_tightness, leading_skew, smallest_subtype, valleys
 
-MAX_K = 8
 # Skewed and bounded assays bend one population enough to pass any plain significance test.
 MIN_EXCESS = 0.05
 _MIN_SKEW = 0.25

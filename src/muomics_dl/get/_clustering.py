@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._cluster.consensus import MAX_PAIRWISE, consensus_matrix
+from .._cluster.consensus import consensus_matrix
+from .._cluster.settings import MAX_PAIRWISE
 from .._data import Data
 from .._utils.errors import NothingToCompareError
 
@@ -36,7 +37,7 @@ def subtype(mdata: Data, *, key: str = "subtype") -> pd.DataFrame:
     names = {"subtype": key} | {
         name: f"{key}_{name}" for name in ("confidence", "consensus", "reason")
     }
-    found = {name: _data.column(mdata, own) for name, own in names.items() if own in mdata.obs}
+    found = {name: _data.column(mdata, slot) for name, slot in names.items() if slot in mdata.obs}
     shares = dict.fromkeys({"confidence", "consensus"} & set(found), float)
     return pd.DataFrame(found).astype(shares).rename_axis("patient")  # mudata makes 1.0 an integer
 

@@ -46,13 +46,13 @@ def consensus(
     if labels.name == key:
         colors = _data.group_colors(mdata, key)
     shown = evenly_spaced(len(labels), _MOST_DRAWN)
-    matrix, codes = consensus_matrix(resamples[:, shown]), labels.cat.codes.to_numpy()[shown]
-    blocks = [np.flatnonzero(codes == code) for code in range(len(names))]
+    matrix, numbers = consensus_matrix(resamples[:, shown]), labels.cat.codes.to_numpy()[shown]
+    blocks = [np.flatnonzero(numbers == number) for number in range(len(names))]
     order = np.concatenate([rows[leaf_order(1 - matrix[np.ix_(rows, rows)])] for rows in blocks])
 
     ax = _style.axes(ax, 6.2, 4.6)
     image = ax.imshow(matrix[np.ix_(order, order)], cmap=_style.SEQUENTIAL, vmin=0, vmax=1)
-    strip = np.array([to_rgb(colors[name]) for name in names])[codes[order]]
+    strip = np.array([to_rgb(colors[name]) for name in names])[numbers[order]]
     for bounds, pixels in (
         ((0, 1.01, 1, 0.03), strip[None]),
         ((-0.04, 0, 0.03, 1), strip[:, None]),

@@ -1,18 +1,20 @@
 """What the clustering tools share: finding the points, and writing the labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._cluster.settings import check_k as check_k
 from .._data import Data
 from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
-from .._utils.arguments import as_list
+from .._utils.arguments import Names, as_list
 from .._utils.arrays import Array
-from .._utils.errors import check_count, examples
+from .._utils.errors import examples
 
 FEATURES = "X"
 Restriction = tuple[str, str | Sequence[str]]
@@ -46,16 +48,6 @@ def check_slots(mdata: Data, key: str) -> None:
     _data.check_writable(mdata, [f"{key}_{name}" for name in _MATRICES], "obsm")
 
 
-def check_k(k: int, n_patients: int, what: str = "patients") -> None:
-    """Refuse a number of clusters that so many patients cannot fill."""
-    check_count("k", k, minimum=2)
-    if k >= n_patients or k > _data.MAX_GROUPS:
-        raise ValueError(
-            f"k={k} is too large for {n_patients} {what}. Ask for at most "
-            f"{min(n_patients - 1, _data.MAX_GROUPS)} clusters."
-        )
-
-
 def restricted(mdata: Data, restrict_to: Restriction | None) -> pd.Index:
     """Return the patients in the named groups of a column; everyone for None."""
     if restrict_to is None:
@@ -75,9 +67,10 @@ def restricted(mdata: Data, restrict_to: Restriction | None) -> pd.Index:
 
 def read_points(
     mdata: Data,
-    use_rep: str | Sequence[str] | None,
-    mods: str | Iterable[str] | None,
+    use_rep: Names | None,
+    mods: Names | None,
     restrict_to: Restriction | None,
+    normalized: tuple[Mapping[str, Scaler], Inputs] | None = None,
 ) -> Points:
     """Read one or several embeddings, or the normalised features of `mods` side by side."""
     wanted = restricted(mdata, restrict_to)
@@ -85,7 +78,7 @@ def read_points(
         use_rep = FEATURES if mods is not None else _data.resolve_rep(mdata, None)
     reps = sorted(as_list(use_rep))
     if reps == [FEATURES]:
-        inputs = training_inputs(mdata, mods)[1]
+        inputs = (normalized or training_inputs(mdata, mods))[1]
         frames, used = [pd.DataFrame(side_by_side(inputs), inputs.patients)], list(inputs.assays)
     elif mods is not None or not reps:
         raise ValueError(
@@ -129,30 +122,30 @@ def side_by_side(inputs: Inputs) -> Array:
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
-def as_labels(codes: Array, patients: pd.Index) -> pd.Series:
-    """Name clusters "1", "2", ... from codes that start at 0."""
-    names = pd.Index([str(number + 1) for number in range(int(codes.max()) + 1)], dtype=object)
-    return pd.Series(pd.Categorical.from_codes(codes, names), patients)
+def as_labels(labels: Array, patients: pd.Index) -> pd.Series:
+    """Name clusters "1", "2", ... from labels that start at 0."""
+    names = pd.Index([str(number + 1) for number in range(int(labels.max()) + 1)], dtype=object)
+    return pd.Series(pd.Categorical.from_codes(labels, names), patients)
 
 
 def write_clusters(
     mdata: Data,
     key: str,
     points: Points,
-    codes: Array,
+    labels: Array,
     k: int,
     columns: Mapping[str, Array] | None = None,
 ) -> None:
     """Write the labels, and clear whatever described the earlier ones under this key."""
-    if codes.max() + 1 < k:
+    if labels.max() + 1 < k:
         raise ValueError(
             f"The patients fall on too few different points for {k} clusters. Ask for at most "
-            f"{codes.max() + 1}."
+            f"{labels.max() + 1}."
         )
-    own = {name: pd.Series(values, points.patients) for name, values in (columns or {}).items()}
+    written = {name: pd.Series(values, points.patients) for name, values in (columns or {}).items()}
     if len(points.reasons):
-        own["reason"] = points.reasons
-    _data.write_labels(mdata, key, as_labels(codes, points.patients))
-    _data.write_obs(mdata, {f"{key}_{name}": own.get(name) for name in _COLUMNS})
+        written["reason"] = points.reasons
+    _data.write_labels(mdata, key, as_labels(labels, points.patients))
+    _data.write_obs(mdata, {f"{key}_{name}": written.get(name) for name in _COLUMNS})
     for name in _MATRICES:
         _data.write_obsm(mdata, f"{key}_{name}", None)

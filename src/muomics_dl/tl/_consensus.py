@@ -1,43 +1,15 @@
 """Consensus clustering, with a verdict on whether there are subtypes at all."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
-
-from .. import _data
-from .._cluster.consensus import FRACTION, MAX_PAIRWISE, N_RESAMPLES
-from .._cluster.resampling import DISTANCES, METHODS, resample_size
-from .._cluster.run import CRITERIA, Clustering, Plan, run_consensus
-from .._cluster.verdict import MAX_K
+from .._cluster.settings import ConsensusSettings, Criterion, Distance, Method
 from .._data import Data
 from .._presets import apply_preset
-from .._utils.arrays import Array
-from .._utils.errors import check_choice, check_count
-from .._utils.progress import log, progress_bar
-from .._utils.seeds import Rng, resolve_seed
-from ._clustering import (
-    Points,
-    Restriction,
-    as_labels,
-    check_k,
-    check_slots,
-    read_points,
-    write_clusters,
-)
-
-_DEFAULTS: dict[str, Any] = {
-    "method": "kmeans",
-    "distance": "euclidean",
-    "fraction": FRACTION,
-    "pac_window": (0.1, 0.9),
-    "criterion": "evidence",
-    "max_k": MAX_K,
-}
-_TREE_RESAMPLES = 100
-_LEAST_PATIENTS = 8
+from .._utils.arguments import Names
+from .._utils.seeds import Rng
+from ._cluster_step import cluster, cluster_settings
+from ._clustering import Restriction
 
 
 def consensus(
@@ -45,15 +17,15 @@ def consensus(
     *,
     k: int | None = None,
     k_range: Iterable[int] | None = None,
-    preset: str | None = None,
-    method: str | None = None,
-    distance: str | None = None,
+    preset: Literal["young2017"] | None = None,
+    method: Method | None = None,
+    distance: Distance | None = None,
     n_resamples: int | None = None,
     fraction: float | None = None,
     pac_window: tuple[float, float] | None = None,
-    criterion: str | None = None,
-    use_rep: str | Sequence[str] | None = None,
-    mods: str | Iterable[str] | None = None,
+    criterion: Criterion | None = None,
+    use_rep: Names | None = None,
+    mods: Names | None = None,
     restrict_to: Restriction | None = None,
     rng: Rng = 0,
     key_added: str = "subtype",
@@ -127,104 +99,24 @@ def consensus(
     >>> mu.get.verdict(mdata)[["verdict", "k"]].tolist()
     ['distinct', 3]
     """
-    check_slots(mdata, key_added)
-    points = read_points(mdata, use_rep, mods, restrict_to)
-    plan = make_plan(
-        len(points.patients),
-        preset,
-        k=k,
-        k_range=k_range,
-        method=method,
-        distance=distance,
-        n_resamples=n_resamples,
-        fraction=fraction,
-        pac_window=pac_window,
-        criterion=criterion,
-        seed=resolve_seed(rng),
-    )
-    if plan.distance == "correlation" and min(view.shape[1] for view in points.views) < 3:
-        raise ValueError("A correlation needs at least three dimensions; use distance='euclidean'.")
-    with progress_bar("consensus", plan.n_resamples * len(points.views), "resample") as bar:
-        found = run_consensus(
-            points.views, _members(mdata, points), _patterns(mdata, points), plan, bar.update
-        )
-    params = {**asdict(plan), "preset": preset, "use_rep": points.reps, "restrict_to": restrict_to}
-    _write(mdata, key_added, points, found, params)
-    log.info(found.evidence.summary(found.k))
+    arguments = {
+        "k": k,
+        "k_range": k_range,
+        "method": method,
+        "distance": distance,
+        "n_resamples": n_resamples,
+        "fraction": fraction,
+        "pac_window": pac_window,
+        "criterion": criterion,
+        "restrict_to": restrict_to,
+        "rng": rng,
+    }
+    settings = cluster_settings(mdata, "consensus", arguments, preset=preset, key=key_added)
+    cluster(mdata, settings, use_rep=use_rep, mods=mods)
 
 
-def make_plan(n_patients: int, preset: str | None, **given: Any) -> Plan:
+def make_plan(n_patients: int, preset: str | None, **given: Any) -> ConsensusSettings:
     """Resolve and check the settings for so many patients."""
-    settings = apply_preset(preset, "consensus", _DEFAULTS, **given)
-    check_choice("method", settings["method"], METHODS)
-    check_choice("distance", settings["distance"], DISTANCES)
-    check_choice("criterion", settings["criterion"], CRITERIA)
-    is_tree = settings["method"] != "kmeans"
-    if settings.get("n_resamples") is None:
-        settings["n_resamples"] = _TREE_RESAMPLES if is_tree else N_RESAMPLES
-    check_count("n_resamples", settings["n_resamples"], minimum=2)
-    if not 0 < settings["fraction"] <= 1:
-        raise ValueError(f"fraction={settings['fraction']} must be above 0 and at most 1.")
-    window = tuple(settings["pac_window"])
-    if len(window) != 2 or not 0 <= window[0] < window[1] <= 1:
-        raise ValueError(f"pac_window={window} must be two rising numbers between 0 and 1.")
-    if n_patients < _LEAST_PATIENTS:
-        raise ValueError(
-            f"Consensus needs at least {_LEAST_PATIENTS} patients, and there are {n_patients}."
-        )
-    if is_tree and n_patients > MAX_PAIRWISE:
-        raise ValueError(
-            f"method={settings['method']!r} compares every pair, and takes at most "
-            f"{MAX_PAIRWISE:,} patients; there are {n_patients:,}. Use method='kmeans'."
-        )
-    k, tried, max_k = settings["k"], settings.get("k_range"), settings.pop("max_k")
-    if tried is None:
-        tried = range(2, max(2, min(max_k, n_patients // 5)) + 1)
-    elif isinstance(tried, tuple) and len(tried) == 2:
-        tried = range(tried[0], tried[1] + 1)
-    if not isinstance(tried, Iterable) or not (ks := [*tried, *([] if k is None else [k])]):
-        raise ValueError("k_range must list the numbers of clusters to try, such as range(2, 9).")
-    for each in ks:
-        check_k(each, resample_size(n_patients, settings["fraction"]), "patients in a resample")
-    return Plan(**{**settings, "k_range": sorted(set(map(int, ks))), "pac_window": window})
-
-
-def _members(mdata: Data, points: Points) -> Array | None:
-    if len(points.reps) > 1:
-        return None
-    codes = pd.DataFrame(points.views[0], points.patients)
-    return _data.read_members(mdata, points.reps[0], codes)
-
-
-def _patterns(mdata: Data, points: Points) -> Array:
-    """Give each set of assays a number, and return each patient's."""
-    present = [points.patients.isin(_data.patients(mdata, mod)) for mod in points.mods]
-    return np.unique(np.column_stack(present), axis=0, return_inverse=True)[1].ravel()
-
-
-def _write(
-    mdata: Data, key: str, points: Points, found: Clustering, params: dict[str, Any]
-) -> None:
-    codes = found.labels_by_k.get(found.k, np.zeros(len(points.patients), int))
-    columns = {"confidence": found.confidence, "consensus": found.patient_consensus}
-    by_k = {str(k): as_labels(labels, points.patients) for k, labels in found.labels_by_k.items()}
-    resamples = found.resamples.reshape(-1, len(points.patients)).T + np.int8(1)
-    with _data.writing(mdata):
-        write_clusters(mdata, key, points, codes, found.k, columns)
-        _data.write_obsm(mdata, f"{key}_by_k", pd.DataFrame(by_k), as_frame=True)
-        _data.write_obsm(mdata, f"{key}_resamples", pd.DataFrame(resamples, points.patients))
-        _data.store(
-            mdata,
-            key,
-            tool="consensus",
-            params=params,
-            tables=found.tables,
-            values={
-                "k": found.k,
-                "verdict": found.evidence.verdict(found.k) if found.k > 1 else "none",
-                "suggested_k": found.evidence.suggested_k(),
-                "n_outliers": int(found.outliers.sum()),
-                "summary": found.evidence.summary(found.k),
-            },
-            sources=points.sources(key),
-        )
+    return ConsensusSettings(**apply_preset(preset, "consensus", {}, **given)).for_cohort(
+        n_patients
+    )

@@ -1,15 +1,10 @@
 """Plain k-means."""
 
-from collections.abc import Iterable
-
-import numpy as np
-
-from .. import _data
-from .._cluster.kmeans import best_kmeans, by_falling_size
 from .._data import Data
-from .._utils.errors import check_count
-from .._utils.seeds import Rng, resolve_seed, stream
-from ._clustering import Restriction, check_k, check_slots, read_points, write_clusters
+from .._utils.arguments import Names
+from .._utils.seeds import Rng
+from ._cluster_step import cluster, cluster_settings
+from ._clustering import Restriction
 
 
 def kmeans(
@@ -17,7 +12,7 @@ def kmeans(
     *,
     k: int,
     use_rep: str | None = None,
-    mods: str | Iterable[str] | None = None,
+    mods: Names | None = None,
     restrict_to: Restriction | None = None,
     n_starts: int = 50,
     rng: Rng = 0,
@@ -62,20 +57,6 @@ def kmeans(
     >>> mdata.obs["subtype"].value_counts().to_dict()
     {'1': 36, '2': 30, '3': 24}
     """
-    seed = resolve_seed(rng)
-    check_count("n_starts", n_starts)
-    check_slots(mdata, key_added)
-    points = read_points(mdata, use_rep, mods, restrict_to)
-    check_k(k, len(points.patients))
-    codes = best_kmeans(np.hstack(points.views), k, stream(seed, "kmeans"), n_starts)
-    params = {"k": k, "use_rep": points.reps, "restrict_to": restrict_to, "n_starts": n_starts}
-    with _data.writing(mdata):
-        write_clusters(mdata, key_added, points, by_falling_size(codes), k)
-        _data.store(
-            mdata,
-            key_added,
-            tool="kmeans",
-            params={**params, "seed": seed},
-            values={"k": k},
-            sources=points.sources(key_added),
-        )
+    arguments = {"k": k, "n_starts": n_starts, "restrict_to": restrict_to, "rng": rng}
+    settings = cluster_settings(mdata, "kmeans", arguments, key=key_added)
+    cluster(mdata, settings, use_rep=use_rep, mods=mods)
