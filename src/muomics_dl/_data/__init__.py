@@ -34,17 +34,17 @@ from ._groups import (
     write_labels,
 )
 from ._kinds import KINDS, kind_of
+from ._ledger import check_writable, is_ours, written_columns
 from ._matrix import Matrix, matrix
 from ._results import Result, Sources, check_key, discard, load, store, stored_keys
+from ._samples import one_per_patient, sample_columns, sample_patients
 from ._write import (
-    check_writable,
     mudata_options,
     write_layer,
     write_obs,
     write_obsm,
     write_var,
     writing,
-    written_columns,
 )
 
 __all__ = [
@@ -69,6 +69,7 @@ __all__ = [
     "group_name",
     "groups",
     "has_column",
+    "is_ours",
     "kind_of",
     "load",
     "load_training",
@@ -79,12 +80,15 @@ __all__ = [
     "modality_name",
     "mudata_options",
     "names_digest",
+    "one_per_patient",
     "palette",
     "patients",
     "read_embedding",
     "read_members",
     "read_obsm",
     "resolve_rep",
+    "sample_columns",
+    "sample_patients",
     "store",
     "stored_keys",
     "write_embedding",

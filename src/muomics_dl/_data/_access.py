@@ -84,10 +84,10 @@ def column_names(data: Data) -> list[str]:
 
 def _holders(data: Data, name: str) -> list[pd.Series]:
     mods = modalities(data)
-    mod, _, own_name = name.partition(":")
+    mod, _, bare_name = name.partition(":")
     # mudata 0.3 copies these into the cohort's obs, where they go stale.
-    if mod in mods and own_name in mods[mod].obs:
-        return [mods[mod].obs[own_name]]
+    if mod in mods and bare_name in mods[mod].obs:
+        return [mods[mod].obs[bare_name]]
     if name in data.obs:
         return [data.obs[name]]
     return [adata.obs[name] for adata in mods.values() if name in adata.obs]
@@ -117,8 +117,8 @@ def column(data: Data, name: str) -> pd.Series:
 def read_obsm(data: Data, key: str) -> pd.DataFrame:
     """Read an `obsm` entry for all `patients`; `mod:key` reads a modality's."""
     mods = modalities(data)
-    mod, _, own_key = key.partition(":")
-    holder, slot = (mods[mod], own_key) if mod in mods and own_key else (data, key)
+    mod, _, bare_key = key.partition(":")
+    holder, slot = (mods[mod], bare_key) if mod in mods and bare_key else (data, key)
     if slot not in holder.obsm or (holder is data and slot in mods):
         present = [name for name in data.obsm if name not in mods]
         raise ValueError(f"No {key!r} in obsm; there are {examples(present, 15) or 'none'}.")

@@ -17,7 +17,7 @@ TRAINING_TOOLS = ("sda", "dbn", "fine_tune")
 
 def write_embedding(
     data: Data,
-    codes: pd.DataFrame,
+    embedding: pd.DataFrame,
     *,
     tool: str,
     key_added: str | None,
@@ -29,14 +29,14 @@ def write_embedding(
 ) -> None:
     """Write `obsm[f"X_{tool}"]` and `uns[tool]`, or both under `key_added`.
 
-    Patients who are not in `codes` get rows of NaN. `members` holds each network's own embedding
-    (members, patients, components); they go side by side under the same key plus ``_members``.
+    Patients who are not in `embedding` get rows of NaN. `members` holds each network's
+    embedding (members, patients, components); they go side by side under ``{key}_members``.
     """
     rep = key_added or f"X_{tool}"
     with writing(data):
-        write_obsm(data, rep, codes.astype(np.float32))
+        write_obsm(data, rep, embedding.astype(np.float32))
         side_by_side = (
-            None if members is None else pd.DataFrame(np.hstack(list(members)), codes.index)
+            None if members is None else pd.DataFrame(np.hstack(list(members)), embedding.index)
         )
         write_obsm(data, f"{rep}_members", side_by_side)
         values = {**(values or {}), "rep": rep}
@@ -75,13 +75,13 @@ def resolve_rep(data: Data, use_rep: str | None) -> str:
 def read_embedding(data: Data, use_rep: str | None) -> pd.DataFrame:
     """Read an embedding for the patients who have one, sorted by name."""
     rep = resolve_rep(data, use_rep)
-    codes = read_obsm(data, rep).dropna(how="all")
-    if any(dtype.kind not in "biuf" for dtype in codes.dtypes):
+    embedding = read_obsm(data, rep).dropna(how="all")
+    if any(dtype.kind not in "biuf" for dtype in embedding.dtypes):
         raise ValueError(f"obsm[{rep!r}] is not numeric, so it is no embedding.")
-    broken = codes.index[~np.isfinite(codes.to_numpy(np.float64)).all(axis=1)]
+    broken = embedding.index[~np.isfinite(embedding.to_numpy(np.float64)).all(axis=1)]
     if len(broken):
         raise ValueError(f"obsm[{rep!r}] has missing or infinite values for {examples(broken)}.")
-    return codes
+    return embedding
 
 
 def load_training(data: Data, rep: str) -> Result:
@@ -89,14 +89,14 @@ def load_training(data: Data, rep: str) -> Result:
     return load(data, embeddings(data)[rep], *TRAINING_TOOLS, check=False)
 
 
-def read_members(data: Data, rep: str, codes: pd.DataFrame) -> Array | None:
-    """Read each network's own version of `codes`: (members, patients, components).
+def read_members(data: Data, rep: str, embedding: pd.DataFrame) -> Array | None:
+    """Read each network's own version of `embedding`: (members, patients, components).
 
     Returns None for an embedding that has none, or that has been edited since.
     """
     if rep in embeddings(data) and f"{rep}_members" in data.obsm:
-        pooled = codes.to_numpy(np.float32)
-        stored = read_obsm(data, f"{rep}_members").loc[codes.index].to_numpy(np.float32)
+        pooled = embedding.to_numpy(np.float32)
+        stored = read_obsm(data, f"{rep}_members").loc[embedding.index].to_numpy(np.float32)
         if stored.shape[1] % pooled.shape[1] == 0:
             members = stored.reshape(len(pooled), -1, pooled.shape[1]).transpose(1, 0, 2)
             if np.allclose(members.mean(axis=0), pooled, atol=1e-3 * np.abs(pooled).max()):

@@ -17,7 +17,7 @@ from ._write import writing
 
 FORMAT_VERSION = 1
 
-_GROUP_COLUMNS = ("group", "reference")
+_GROUP_COLUMNS = ("group", "reference", "parent")
 
 
 @dataclass(frozen=True)

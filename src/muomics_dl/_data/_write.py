@@ -1,7 +1,7 @@
 """Writing annotations by name, all or nothing."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -13,9 +13,8 @@ from mudata import MuData
 
 from .._utils.arrays import Array
 from ._access import Data, modalities, modality, patients
-from ._storable import check_name, storable_column
-
-_LEDGER = "muomics_dl"  # uns entry that lists what we wrote, by slot
+from ._ledger import claim, is_ours, record_columns
+from ._storable import storable_column
 
 
 @contextmanager
@@ -80,39 +79,17 @@ def _remember(holder: Data, undo: ExitStack) -> None:
         undo.callback(restore, slot, {key: slot[key] for key in slot if key is not None})
 
 
-def written_columns(holder: Data, slot: str = "obs") -> list[str]:
-    """List the entries of a slot that this library wrote."""
-    return [str(name) for name in holder.uns.get(_LEDGER, {}).get(slot, [])]
-
-
-def check_writable(holder: Data, names: Iterable[str], slot: str = "obs") -> None:
-    """Refuse to overwrite an entry of `obs`, `obsm` or `layers` that we did not write."""
-    ours = written_columns(holder, slot)
-    for name in names:
-        check_name(name)
-        if name in getattr(holder, slot) and name not in ours:
-            raise ValueError(
-                f"{slot}[{name!r}] is already there and muomics_dl did not write it. "
-                "Pass another key_added, or rename what is there."
-            )
-
-
-def _claim(holder: Data, slot: str, names: Iterable[str]) -> None:
-    names = list(names)
-    check_writable(holder, names, slot)
-    claimed = sorted({*written_columns(holder, slot), *names})
-    holder.uns[_LEDGER] = {**holder.uns.get(_LEDGER, {}), slot: claimed}
-
-
 def write_obs(data: Data, columns: Mapping[str, pd.Series | None]) -> None:
     """Write columns, indexed by patient, to the cohort's `obs`; None removes one of ours."""
     with writing(data):
-        _claim(data, "obs", [name for name, values in columns.items() if values is not None])
+        written = [name for name, values in columns.items() if values is not None]
+        claim(data, "obs", written)
         for name, values in columns.items():
             if values is not None:
                 data.obs[name] = storable_column(values.reindex(data.obs_names))
-            elif name in data.obs and name in written_columns(data):
+            elif is_ours(data, name):
                 del data.obs[name]
+        record_columns(data, written)
 
 
 def write_obsm(
@@ -125,10 +102,10 @@ def write_obsm(
     """
     with writing(data):
         if values is None:
-            if key in data.obsm and key in written_columns(data, "obsm"):
+            if is_ours(data, key, "obsm"):
                 del data.obsm[key]
             return
-        _claim(data, "obsm", [key])
+        claim(data, "obsm", [key])
         if as_frame:
             aligned = values.reindex(data.obs_names)
             data.obsm[key] = pd.DataFrame(
@@ -146,18 +123,17 @@ def write_var(data: Data, mod: str | None, columns: Mapping[str, Array | None]) 
     """Write columns, in stored feature order, to a modality's `var`; None removes one of ours."""
     with writing(data):
         adata = modality(data, mod)
-        ours = written_columns(adata, "var")
         for name, values in columns.items():
             if values is None:
-                if name in ours and name in adata.var:
+                if is_ours(adata, name, "var"):
                     del adata.var[name]
-            elif name in adata.var and name not in ours:
+            elif name in adata.var and not is_ours(adata, name, "var"):
                 raise ValueError(
                     f"var[{name!r}] of modality {mod!r} is already there and muomics_dl did not "
                     "write it. Rename that column."
                 )
             else:
-                _claim(adata, "var", [name])
+                claim(adata, "var", [name])
                 adata.var[name] = values
 
 
@@ -165,7 +141,7 @@ def write_layer(data: Data, mod: str | None, key: str, values: pd.DataFrame) -> 
     """Write a patients-by-features frame as a layer; what it does not cover is NaN."""
     with writing(data):
         adata = modality(data, mod)
-        _claim(adata, "layers", [key])
+        claim(adata, "layers", [key])
         adata.layers[key] = values.reindex(
             index=adata.obs_names, columns=adata.var_names
         ).to_numpy()

@@ -1,7 +1,6 @@
-"""Corrections for multiple testing. A missing p-value stays missing and is not counted.
+"""Corrections for multiple testing. A missing p-value stays missing and is not counted."""
 
-These few lines stand in for statsmodels, which takes a second to import and spreads NaN.
-"""
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,21 +10,25 @@ from .._utils.arrays import Array
 
 def fdr(p_values: ArrayLike) -> Array:
     """Return Benjamini-Hochberg adjusted p-values."""
-    adjusted, order = _rising(p_values)
-    scaled = adjusted[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return adjusted
+    from statsmodels.stats.multitest import fdrcorrection  # on use: it takes half a second
+
+    return _adjusted(p_values, lambda known: fdrcorrection(known)[1])
 
 
 def holm(p_values: ArrayLike) -> Array:
     """Return Holm adjusted p-values."""
-    adjusted, order = _rising(p_values)
-    scaled = adjusted[order] * np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+
+    # statsmodels' Holm collects garbage on every call, which takes a tenth of a second.
+    def step_down(known: Array) -> Array:
+        order = np.argsort(known)
+        known[order] = np.maximum.accumulate(known[order] * np.arange(len(known), 0, -1))
+        return np.minimum(known, 1)
+
+    return _adjusted(p_values, step_down)
+
+
+def _adjusted(p_values: ArrayLike, correct: Callable[[Array], Array]) -> Array:
+    adjusted = np.array(p_values, dtype=np.float64)
+    if (known := ~np.isnan(adjusted)).any():
+        adjusted[known] = correct(adjusted[known])
     return adjusted
-
-
-def _rising(p_values: ArrayLike) -> tuple[Array, Array]:
-    """Return a copy of the p-values, and the positions of those present from the smallest up."""
-    copy = np.array(p_values, dtype=np.float64)
-    return copy, np.argsort(copy)[: np.count_nonzero(~np.isnan(copy))]

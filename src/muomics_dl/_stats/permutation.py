@@ -17,7 +17,7 @@ def default_permutations(n_patients: int) -> int:
 
 def permutation_p(
     statistic: Callable[[Array], Array],
-    codes: Array,
+    labels: Array,
     *,
     n_permutations: int,
     rng: np.random.Generator,
@@ -25,15 +25,15 @@ def permutation_p(
     """Return (b + 1) / (B + 1), where b of B shuffles of the labels score as high as they do.
 
     `statistic` scores each row of a matrix of labels, all with the same group sizes. It must not
-    care which group has which code.
+    care which group has which number.
     """
-    observed = statistic(codes[None])[0]
+    observed = statistic(labels[None])[0]
     threshold = observed - 1e-9 * max(1, abs(observed))  # ties must survive rounding
     # Starting from the sizes alone, the draws do not depend on the groups' names or order.
-    sizes = np.sort(np.bincount(codes))
+    sizes = np.sort(np.bincount(labels))
     start = np.repeat(np.arange(len(sizes)), sizes)
     as_high = 0
-    for block in block_slices(n_permutations, _CACHE_FACTOR * len(codes)):
+    for block in block_slices(n_permutations, _CACHE_FACTOR * len(labels)):
         shuffled = np.tile(start, (block.stop - block.start, 1))
         rng.permuted(shuffled, axis=1, out=shuffled)
         as_high += int((statistic(shuffled) >= threshold).sum())

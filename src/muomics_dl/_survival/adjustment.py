@@ -9,7 +9,7 @@ from .._utils.arrays import Array
 from .concordance import cross_validate
 from .cox import RATIO_COLUMNS, CoxFit, NotEstimableError, fit_cox
 from .design import Term, make_term, stack
-from .findings import Findings
+from .results import SurvivalResults
 
 _FEW_EVENTS_A_COEFFICIENT = 5
 _FEW_CENSORED = 5  # fewer can lie apart from the events by chance
@@ -24,7 +24,7 @@ _COLUMNS = {
 
 
 def add_cox_models(
-    findings: Findings,
+    results: SurvivalResults,
     time: Array,
     event: Array,
     groups: pd.Series,
@@ -50,20 +50,20 @@ def add_cox_models(
         try:
             fit, statistic, df = _fit_and_test(time, event, groups, adjusters, reference)
         except NotEstimableError as error:
-            findings.add_test(test, event, note="; ".join([f"not tested: {error}", *gaps]))
+            results.add_test(test, event, note="; ".join([f"not tested: {error}", *gaps]))
             continue
         fits[model] = fit
         note = "; ".join(gaps + _cautions(fit))
-        findings.add_test(test, event, statistic, df, chdtrc(df, statistic), note)
+        results.add_test(test, event, statistic, df, chdtrc(df, statistic), note)
 
     tables = _tables(fits) | {"concordance": _concordance(time, event, fits, seed)}
     for name, columns in _COLUMNS.items():
         table = pd.concat(tables[name], ignore_index=True) if tables[name] else pd.DataFrame()
-        findings.tables[name] = table.reindex(columns=columns)
+        results.tables[name] = table.reindex(columns=columns)
     if fits:
         drift = tables["proportional_hazards"][0].iloc[0]
         note = "" if drift["df"] else "not tested: too few events in some groups"
-        findings.add_test(
+        results.add_test(
             "proportional_hazards", event, drift["statistic"], drift["df"], drift["p_value"], note
         )
 

@@ -9,8 +9,8 @@ from .._stats.multiple_testing import holm
 from .._utils.arrays import Array
 from .adjustment import add_cox_models
 from .curves import choose_horizon, compare_means, kaplan_meier, summarize
-from .findings import Findings
-from .logrank import Logrank, logrank_of_codes
+from .logrank import Logrank, logrank_of_labels
+from .results import SurvivalResults
 
 _FEW_EVENTS = 5
 
@@ -30,13 +30,13 @@ def analyze(
     curves = kaplan_meier(time, event, groups)
     horizon = choose_horizon(curves, horizon)
     summary = summarize(curves, horizon)
-    codes = groups.cat.codes.to_numpy()
-    overall = logrank_of_codes(time, event, codes, n_permutations=n_permutations, seed=seed)
+    labels = groups.cat.codes.to_numpy()
+    overall = logrank_of_labels(time, event, labels, n_permutations=n_permutations, seed=seed)
     summary.insert(3, "expected_events", overall.expected)
 
-    findings = Findings()
-    _add_logrank(findings, event, overall, n_permutations)
-    add_cox_models(findings, time, event, groups, covariates, reference=reference, seed=seed)
+    results = SurvivalResults()
+    _add_logrank(results, event, overall, n_permutations)
+    add_cox_models(results, time, event, groups, covariates, reference=reference, seed=seed)
     statistic, p_value = compare_means(
         summary["restricted_mean"].to_numpy(), summary["restricted_mean_se"].to_numpy()
     )
@@ -45,23 +45,25 @@ def analyze(
         note = f"not tested: the means of several groups have no variance {note}"
     elif summary["n_events"].min() < _FEW_EVENTS:
         note += "; a group has few events, which makes this p too small"
-    findings.add_test("restricted_mean", event, statistic, len(summary) - 1, p_value, note)
+    results.add_test("restricted_mean", event, statistic, len(summary) - 1, p_value, note)
     return {
-        "tests": pd.DataFrame(findings.tests),
+        "tests": pd.DataFrame(results.tests),
         "groups": summary,
         "pairwise": _pairwise(time, event, groups, n_permutations, seed),
-        **findings.tables,
+        **results.tables,
     }
 
 
-def _add_logrank(findings: Findings, event: Array, test: Logrank, n_permutations: int) -> None:
+def _add_logrank(
+    results: SurvivalResults, event: Array, test: Logrank, n_permutations: int
+) -> None:
     notes = ["", f"{n_permutations} permutations"]
     if test.df == 0:
         notes = ["not tested: no two groups were at risk at any event"] * 2
     elif test.expected.min() < _FEW_EVENTS:
         notes[0] = "a group expects few events, which makes this p too small; use the permutation p"
-    findings.add_test("logrank", event, test.statistic, test.df, test.p_value, notes[0])
-    findings.add_test(
+    results.add_test("logrank", event, test.statistic, test.df, test.p_value, notes[0])
+    results.add_test(
         "logrank_permutation", event, test.statistic, test.df, test.p_permutation, notes[1]
     )
 
@@ -69,14 +71,18 @@ def _add_logrank(findings: Findings, event: Array, test: Logrank, n_permutations
 def _pairwise(
     time: Array, event: Array, groups: pd.Series, n_permutations: int, seed: int
 ) -> pd.DataFrame:
-    names, codes = groups.cat.categories, groups.cat.codes.to_numpy()
+    names, labels = groups.cat.categories, groups.cat.codes.to_numpy()
     # Each patient is in k - 1 pairs, so all pairs together cost what the overall test does.
     n_permutations = max(min(n_permutations, 999), n_permutations // (len(names) - 1))
     rows = []
     for first, second in combinations(range(len(names)), 2):
-        pair = (codes == first) | (codes == second)
-        test = logrank_of_codes(
-            time[pair], event[pair], codes[pair] == second, n_permutations=n_permutations, seed=seed
+        pair = (labels == first) | (labels == second)
+        test = logrank_of_labels(
+            time[pair],
+            event[pair],
+            labels[pair] == second,
+            n_permutations=n_permutations,
+            seed=seed,
         )
         note = "" if test.df else "not tested: the two were not both at risk at any event"
         rows.append(

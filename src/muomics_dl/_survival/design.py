@@ -33,10 +33,10 @@ def make_term(variable: pd.Series, event: Array, reference: str | None = None) -
         unit = float(values.std())
         return Term(name, ((values - values.mean()) / unit)[:, None], [""], unit=unit)
     variable = variable.cat.remove_unused_categories()
-    levels, codes = list(variable.cat.categories), variable.cat.codes.to_numpy()
-    base = levels.index(reference) if reference in levels else int(codes[event].min())
+    levels, labels = list(variable.cat.categories), variable.cat.codes.to_numpy()
+    base = levels.index(reference) if reference in levels else int(labels[event].min())
     others = np.delete(np.arange(len(levels)), base)
-    columns = (codes[:, None] == others).astype(np.float64)
+    columns = (labels[:, None] == others).astype(np.float64)
     return Term(name, columns, [levels[i] for i in others], levels[base])
 
 

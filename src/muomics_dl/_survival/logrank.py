@@ -32,27 +32,27 @@ def logrank(
 ) -> Logrank:
     """Test whether groups differ in survival, leaving out those who lack a label or an outcome."""
     times, events, groups = labelled_outcomes(time, event, labels)
-    return logrank_of_codes(
+    return logrank_of_labels(
         times, events, groups.cat.codes.to_numpy(), n_permutations=n_permutations, seed=seed
     )
 
 
-def logrank_of_codes(
-    time: Array, event: Array, codes: Array, *, n_permutations: int, seed: int
+def logrank_of_labels(
+    time: Array, event: Array, labels: Array, *, n_permutations: int, seed: int
 ) -> Logrank:
     """Test groups numbered from 0, on outcomes that have been checked."""
     order = np.lexsort((event, time))
-    codes = codes[order].astype(np.intp)
-    risk_sets = _RiskSets(time[order], event[order], int(codes.max()) + 1)
-    _, expected, variance = risk_sets.moments(codes[None])
+    labels = labels[order].astype(np.intp)
+    risk_sets = _RiskSets(time[order], event[order], int(labels.max()) + 1)
+    _, expected, variance = risk_sets.moments(labels[None])
     df = int(np.linalg.matrix_rank(variance[0], tol=1e-8 * max(1, variance.max()), hermitian=True))
     if df == 0:
         return Logrank(np.nan, 0, np.nan, np.nan, expected[0])
-    statistic = float(risk_sets.chi_square(codes[None])[0])
+    statistic = float(risk_sets.chi_square(labels[None])[0])
     p_permutation = np.nan
     if n_permutations:
         p_permutation = permutation_p(
-            risk_sets.chi_square, codes, n_permutations=n_permutations, rng=stream(seed, "logrank")
+            risk_sets.chi_square, labels, n_permutations=n_permutations, rng=stream(seed, "logrank")
         )
     return Logrank(statistic, df, float(chdtrc(df, statistic)), p_permutation, expected[0])
 

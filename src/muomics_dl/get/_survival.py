@@ -3,6 +3,7 @@
 import pandas as pd
 
 from .. import _data
+from .._clinical.variables import known_groups
 from .._survival import read_outcomes
 from .._survival.curves import kaplan_meier
 from .._utils.errors import check_choice
@@ -58,7 +59,11 @@ def _curves(mdata: _data.Data, result: _data.Result) -> pd.DataFrame:
     time, event = (_data.column(mdata, result.params[name]) for name in ("time", "event"))
     outcomes = read_outcomes(time, event)
     groups = _data.groups(mdata, result.params["groupby"])
-    used = groups.isin(result.table("groups")["group"]) & (outcomes["left_out"] == "")
+    used = groups.index[known_groups(groups).notna() & (outcomes["left_out"] == "")]
+    # If the test counted fewer, it left out patients' further samples.
+    if len(used) > result.table("groups")["n_patients"].sum():
+        used = _data.one_per_patient(mdata, used)
+    used = used[groups[used].isin(result.table("groups")["group"])]
     return kaplan_meier(
         outcomes["time"][used].to_numpy(),
         outcomes["event"][used].to_numpy() == 1,

@@ -68,6 +68,8 @@ def clinical(
     _data.check_key(mdata, key_added)
     seed = resolve_seed(rng)
     groups = known_groups(_data.compared_groups(mdata, groupby)).dropna()
+    groups = groups[_data.one_per_patient(mdata, groups.index)]
+    groups = known_groups(groups.cat.remove_unused_categories())
     if columns is None:
         variables = _default_features(mdata, groups)
     else:
@@ -83,13 +85,13 @@ def clinical(
         key_added,
         tool="clinical",
         params={"groupby": groupby, "columns": names, "seed": seed},
-        sources=_data.Sources(groupby=groupby, columns=names),
+        sources=_data.Sources(groupby=groupby, columns=[*names, *_data.sample_columns(mdata)]),
         tables=describe(variables, groups, seed),
     )
 
 
 def _default_features(data: _data.Data, groups: pd.Series) -> list[pd.Series]:
-    skipped = {groups.name, *_data.written_columns(data)}
+    skipped = {groups.name, "patient", *_data.written_columns(data)}
     of_modalities = tuple(f"{mod}:" for mod in _data.modalities(data))
     variables = []
     for name in sorted(_data.column_names(data), key=_place):

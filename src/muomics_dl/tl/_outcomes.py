@@ -19,6 +19,7 @@ def outcome_columns(data: _data.Data, time: str, event: str) -> list[str]:
 
 
 def with_outcomes(data: _data.Data, labels: pd.Series, time: str, event: str) -> pd.DataFrame:
-    """Return the `time`, `event` and `label` of the patients who have all three."""
+    """Return the `time`, `event` and `label` of the patients who have all three, each once."""
     outcomes = read_outcomes(_data.column(data, time), _data.column(data, event))
-    return outcomes[["time", "event"]].assign(label=labels).dropna()
+    known = outcomes[["time", "event"]].assign(label=labels).dropna()
+    return known.loc[_data.one_per_patient(data, known.index)]

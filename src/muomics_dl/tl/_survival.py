@@ -40,7 +40,8 @@ def survival(
     mdata
         The cohort.
     groupby
-        The ``obs`` column of groups. Patients with no label are left out.
+        The ``obs`` column of groups. Patients with no label are left out. A patient with
+        several samples counts once, by their primary tumour.
     time
         The column of follow-up times, in any unit.
     event
@@ -84,7 +85,7 @@ def survival(
 
     groups = known_groups(_data.compared_groups(mdata, groupby))
     outcomes = read_outcomes(_data.column(mdata, time), _data.column(mdata, event))
-    left_out = _reasons_left_out(groups, outcomes)
+    left_out = _reasons_left_out(mdata, groups, outcomes)
     used = left_out == ""
     groups, outcomes = groups[used].cat.remove_unused_categories(), outcomes[used]
     if reference is not None:
@@ -127,13 +128,15 @@ def survival(
             "n_permutations": n_permutations,
             "seed": seed,
         },
-        sources=_data.Sources(groupby=groupby, columns=[time, event, *names]),
+        sources=_data.Sources(
+            groupby=groupby, columns=[time, event, *names, *_data.sample_columns(mdata)]
+        ),
         tables=tables,
     )
     _log_findings(tables)
 
 
-def _reasons_left_out(groups: pd.Series, outcomes: pd.DataFrame) -> pd.Series:
+def _reasons_left_out(data: _data.Data, groups: pd.Series, outcomes: pd.DataFrame) -> pd.Series:
     """Say why each patient cannot be used, refusing groups that cannot be compared."""
     sizes = groups.value_counts(sort=False)
     if (sizes == 1).any():
@@ -142,6 +145,8 @@ def _reasons_left_out(groups: pd.Series, outcomes: pd.DataFrame) -> pd.Series:
             "Merge it with another group, or set that label to missing."
         )
     reasons = outcomes["left_out"].where(groups.notna(), "no group")
+    usable = reasons.index[reasons == ""]
+    reasons[usable.difference(_data.one_per_patient(data, usable))] = "a patient's further sample"
     followed = groups[reasons == ""].value_counts()
     alone = groups.isin(followed.index[followed == 1]) & (reasons == "")
     reasons = reasons.mask(alone, "the only one of their group with survival data")

@@ -10,7 +10,7 @@ from .._utils.arrays import Array
 
 
 @dataclass
-class Findings:
+class SurvivalResults:
     """Rows of the table of tests, and the other tables by name."""
 
     tests: list[dict[str, Any]] = field(default_factory=list)
