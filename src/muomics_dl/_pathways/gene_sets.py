@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.stats import hypergeom
 
 from .._clinical.variables import as_text
-from .._differential.tables import hypergeometric
 from .._stats.multiple_testing import fdr
 from .._utils.arrays import Array
 from .._utils.errors import examples
@@ -74,11 +74,7 @@ class GeneSets:
         fitting = (sizes >= min_size) & (sizes <= max_size)
         sizes, overlaps = sizes[fitting], self.members[fitting][:, selected]
         hits, total, drawn = np.diff(overlaps.indptr), background.sum(), selected.sum()
-        p_value = np.ones(len(sizes))
-        for size in np.unique(sizes[hits > 0]):
-            like = (sizes == size) & (hits > 0)
-            p_value[like] = hypergeometric(total, size, drawn)[::-1].cumsum()[::-1][hits[like]]
-        p_value = np.minimum(p_value, 1)
+        p_value = hypergeom.sf(hits - 1, total, sizes, drawn)
         genes = np.split(self.genes[selected][overlaps.indices], overlaps.indptr[1:])[:-1]
         table = pd.DataFrame(
             {
@@ -98,16 +94,16 @@ class GeneSets:
 
 def _readings(var: pd.DataFrame, column: str | None) -> Iterator[tuple[str, pd.Series]]:
     """Yield each way to name the features' genes. A feature with no such name keeps its own."""
-    own = pd.Series(var.index.astype(str), index=var.index.astype(str), dtype=object)
+    features = pd.Series(var.index.astype(str), index=var.index.astype(str), dtype=object)
     columns = [column] if column else [name for name in var if _ID_COLUMN.search(str(name))]
-    sources = {} if column else {"feature names": own}
-    sources |= {f"var[{name!r}]": as_text(var[name]).set_axis(own.index) for name in columns}
+    sources = {} if column else {"feature names": features}
+    sources |= {f"var[{name!r}]": as_text(var[name]).set_axis(features.index) for name in columns}
     for source, names in sources.items():
-        names = names.fillna(own)
+        names = names.fillna(features)
         yield source, names
         parts = names.str.split("|", n=7, expand=True, regex=False)
         for part in parts.columns if parts.shape[1] > 1 else []:
             yield (
                 f"{source}, part {part + 1} of those split at '|'",
-                as_text(parts[part]).fillna(own),
+                as_text(parts[part]).fillna(features),
             )

@@ -26,7 +26,7 @@ def markers(study: Study) -> Iterator[Block]:
     if reason := study.skipped.get("differential"):
         yield Note(reason)
     for key in dict.fromkeys(key for key, _ in found.values()):
-        mods = [mod for mod, (own_key, _) in found.items() if own_key == key]
+        mods = [mod for mod, (its_key, _) in found.items() if its_key == key]
         yield Plot(
             "markers",
             "Each group's strongest markers, as z-scores. A column is a patient.",
@@ -44,8 +44,8 @@ def _by_group(mod: str, result: Result) -> pd.DataFrame:
     features, groups = result.table("features"), result.table("groups")
     higher = features[features["significant"] & (features["effect"] > 0)]
     names = {
-        group: ", ".join(own["feature"].head(_MARKERS_NAMED))
-        for group, own in higher.groupby("group", observed=True)
+        group: ", ".join(rows["feature"].head(_MARKERS_NAMED))
+        for group, rows in higher.groupby("group", observed=True)
     }
     tested = groups["n_tested"] > 0
     return pd.DataFrame(
@@ -92,7 +92,7 @@ def pathways(study: Study) -> Iterator[Block]:
 
 def _leading_sets(significant: pd.DataFrame) -> pd.DataFrame:
     by_group = significant.groupby("group", sort=False, observed=True)
-    leading = pd.concat(own.nsmallest(_SETS_NAMED, "p_value") for _, own in by_group)
+    leading = pd.concat(rows.nsmallest(_SETS_NAMED, "p_value") for _, rows in by_group)
     return pd.DataFrame(
         {
             "Group": leading["group"],

@@ -73,8 +73,8 @@ def _samples(mdata: _data.Data, mod: str, result: _data.Result) -> pd.DataFrame:
     )
     settings = Settings(**{field.name: params[field.name] for field in fields(Settings)})
     tables = []
-    for groups, codes in compared.design.count_models():
-        libraries = scale_libraries(compared.values, codes, settings)
+    for groups, labels in compared.design.count_models():
+        libraries = scale_libraries(compared.values, labels, settings)
         sizes = {"library_size": libraries.sizes, "norm_factor": libraries.factors}
         tables += [
             pd.DataFrame({"patient": compared.patients, "group": group, **sizes})

@@ -56,21 +56,25 @@ def compare(
         check_choice("panel", panel or "agreement", shown)
         shown, places = [panel or "agreement"], [_style.axes(ax, grid_width + 1.6, height)]
 
-    for name, own in zip(shown, places, strict=True):
+    for name, place in zip(shown, places, strict=True):
         if name == "agreement":
             pairs = get.compare(mdata, key=key, table="agreement")
             grid = pairs.pivot(index="method", columns="other", values="ari")
-            number_grid(own, grid.reindex(index=table.index, columns=table.index), "{:.2f}", top=1)
-            own.set_title("Agreement\n(ARI)", size="medium")
+            number_grid(
+                place, grid.reindex(index=table.index, columns=table.index), "{:.2f}", top=1
+            )
+            place.set_title("Agreement\n(ARI)", size="medium")
             continue
         values = table[name].reset_index(drop=True).dropna()
         colors = table["source"].iloc[values.index].map(_COLORS)
-        bars = _style.tidy(own).barh(values.index, values, height=0.65, color=colors)
-        own.bar_label(bars, fmt="%.2f" if name == "stability" else "%.1f", padding=2, size="small")
+        bars = _style.tidy(place).barh(values.index, values, height=0.65, color=colors)
+        place.bar_label(
+            bars, fmt="%.2f" if name == "stability" else "%.1f", padding=2, size="small"
+        )
         names = [_style.label(method) if figure is None else "" for method in table.index]
-        own.set_yticks(range(len(table)), names)
-        own.set(ylim=(len(table) - 0.5, -0.5), xmargin=0.3)
-        own.set_title(_TITLES[name], size="medium")
+        place.set_yticks(range(len(table)), names)
+        place.set(ylim=(len(table) - 0.5, -0.5), xmargin=0.3)
+        place.set_title(_TITLES[name], size="medium")
         if name == "survival":
-            own.set_xlabel(_style.label(caution, 26, 4), size="small", style="italic")
+            place.set_xlabel(_style.label(caution, 26, 4), size="small", style="italic")
     return figure or places[0]

@@ -71,12 +71,12 @@ def enrichment(
     evidence = -np.log10(found["fdr"].clip(lower=1e-300))
     strongest = max(2.0, np.ceil(evidence.max()))
     for (direction, marker), shift in zip(_MARKERS.items(), (-0.17, 0.17), strict=True):
-        own = found[found["direction"] == direction]
+        rows = found[found["direction"] == direction]
         ax.scatter(
-            groups.get_indexer(own["group"]) + shift,
-            sets.get_indexer(own["gene_set"]),
-            s=_areas(evidence[own.index].to_numpy(), strongest),
-            color=[colors[name] for name in own["group"]],
+            groups.get_indexer(rows["group"]) + shift,
+            sets.get_indexer(rows["gene_set"]),
+            s=_areas(evidence[rows.index].to_numpy(), strongest),
+            color=[colors[name] for name in rows["group"]],
             marker=marker,
             linewidths=0,
             label=direction,

@@ -60,9 +60,9 @@ def importance(
         ax.set(ylabel="Subtype", title="Share in the subtype")
         return ax
     drawn, places = panels(groups, ax, 4.4, 1.3 + 0.22 * n_features)
-    for name, own in zip(groups, places, strict=True):
-        _draw_features(own, rows[rows["group"] == name].head(n_features))
-        own.set_title(_style.label(name))
+    for name, panel in zip(groups, places, strict=True):
+        _draw_features(panel, rows[rows["group"] == name].head(n_features))
+        panel.set_title(_style.label(name))
     handles = [Patch(color=_UP, label="higher"), Patch(color=_DOWN, label="lower")]
     if len(places) == 1:
         _style.side_legend(places[0], handles, ["higher", "lower"], "In the subtype")

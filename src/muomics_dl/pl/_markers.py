@@ -140,9 +140,9 @@ def _choose(table: pd.DataFrame, n_features: int) -> list[str]:
     found = table[table["significant"]]
     chosen: dict[str, list[str]] = {group: [] for group in found["group"].unique()}
     for side in (found[found["effect"] > 0], found[found["effect"] < 0]):
-        for group, own in side.groupby("group", sort=False):
+        for group, rows in side.groupby("group", sort=False):
             taken = [name for names in chosen.values() for name in names]
-            free = own.loc[~own["feature"].isin(taken), "feature"]
+            free = rows.loc[~rows["feature"].isin(taken), "feature"]
             chosen[group] += list(free.head(n_features - len(chosen[group])))
     return [name for names in chosen.values() for name in names]
 

@@ -124,8 +124,10 @@ def _points(
     check_choice("layer", layer, range(1, sizes.map(len).max() + 1))
     if color is None:
         names = sizes.map(
-            lambda own: (
-                f"{len(own)} layers, top {own[-1]}" if len(own) > layer else f"layer {layer} on top"
+            lambda units: (
+                f"{len(units)} layers, top {units[-1]}"
+                if len(units) > layer
+                else f"layer {layer} on top"
             )
         )
         points = points.assign(curve=names).loc[

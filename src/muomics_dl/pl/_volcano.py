@@ -101,12 +101,14 @@ def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int
     found = points[points["significant"]]
     up, down = found[found["effect"] > 0], found[found["effect"] <= 0]
     crowded = len(points) > 2000
-    for own, color in (
+    for part, color in (
         (points[~points["significant"]], "#cccccc"),
         (up, colors[0]),
         (down, colors[1]),
     ):
-        ax.scatter(own["x"], own["y"], 6 if crowded else 12, color=color, lw=0, rasterized=crowded)
+        ax.scatter(
+            part["x"], part["y"], 6 if crowded else 12, color=color, lw=0, rasterized=crowded
+        )
 
     named = found.head(n_labels)
     # The names stand in the margins, clear of every point.
@@ -115,11 +117,11 @@ def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int
     reach = (x.abs().max() or 1) / (2 * inner - 0.04)
     top = max(points["y"].max(), 2) * 1.16
     ax.set(xlim=(-reach, reach), ylim=(0, top), xlabel=x_label, ylabel="$-$log$_{10}$ p")
-    for side, own, word, color in ((1, up, "up", colors[0]), (-1, down, "down", colors[1])):
+    for side, part, word, color in ((1, up, "up", colors[0]), (-1, down, "down", colors[1])):
         ax.text(
             0.5 + side * 0.04,
             0.99,
-            f"{len(own):,} {word}",
+            f"{len(part):,} {word}",
             transform=ax.transAxes,
             ha="left" if side > 0 else "right",
             va="top",

@@ -130,11 +130,13 @@ def _test_groups(
     features: pd.DataFrame, effect: str, sets: GeneSets, min_size: int, max_size: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     tests, matching = [], []
-    for group, own in features.groupby("group", sort=False):
-        tested = own.loc[own["p_value"].notna(), "feature"]
+    for group, rows in features.groupby("group", sort=False):
+        tested = rows.loc[rows["p_value"].notna(), "feature"]
         background = sets.mark(tested)
         for direction, sign in _DIRECTIONS.items():
-            selected = sets.mark(own.loc[own["significant"] & (own[effect] * sign > 0), "feature"])
+            selected = sets.mark(
+                rows.loc[rows["significant"] & (rows[effect] * sign > 0), "feature"]
+            )
             table = sets.over_representation(selected, background, min_size, max_size or np.inf)
             if len(table):
                 tests.append(pd.DataFrame({"group": group, "direction": direction, **table}))
