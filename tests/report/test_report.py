@@ -91,7 +91,7 @@ def test_it_leads_with_the_answer_and_ends_with_the_methods(path):
     assert "<h1>3 distinct subtypes</h1>" in page
     assert "Do they add to age and stage?" in page
     titles = re.findall("<h2>(.*)</h2>", page)
-    assert titles[:4] == ["Cohort", "Groups", "Choice of k", "Survival"]
+    assert titles[:4] == ["Groups", "Choice of k", "Survival", "Clinical features"]
     assert titles[-1] == "Methods"
     methods = page[page.index("<h2>Methods") :]
     for words in ("250 resamples of 80%", "The analyst set k = 3", f"muomics_dl {mu.__version__}"):

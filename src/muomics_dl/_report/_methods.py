@@ -64,7 +64,7 @@ def methods(study: Study) -> Iterator[Block]:
 def _sharing(descriptions: dict[str, str]) -> dict[str, str]:
     """Map each description to the modalities that it is true of."""
     return {
-        text: listed(mod for mod, own in descriptions.items() if own == text)
+        text: listed(mod for mod, other in descriptions.items() if other == text)
         for text in descriptions.values()
     }
 
@@ -81,9 +81,9 @@ def _normalization(study: Study) -> Iterator[str]:
         for mod in normalized_mods(study.data)
     }
     if results and not study.prediction:
-        steps = _sharing({mod: _normalization_steps(own.params) for mod, own in results.items()})
+        steps = _sharing({mod: _normalization_steps(fit.params) for mod, fit in results.items()})
         yield f"Normalisation: {'; '.join(f'for {mods}, {text}' for text, mods in steps.items())}."
-        kept = (f"{own.values['n_selected']:,} of {mod}" for mod, own in results.items())
+        kept = (f"{fit.values['n_selected']:,} of {mod}" for mod, fit in results.items())
         yield f"The features kept were {listed(kept)}."
 
 
@@ -126,7 +126,7 @@ def _embedding(study: Study) -> Iterator[str]:
 
 def _layers(which: str, sizes: list[int] | dict[str, list[int]]) -> str:
     if isinstance(sizes, dict):
-        return listed(f"{_layers(which, own)} for {mod}" for mod, own in sizes.items())
+        return listed(f"{_layers(which, units)} for {mod}" for mod, units in sizes.items())
     return f"{which} layers of {'-'.join(map(str, sizes))} units" if sizes else ""
 
 

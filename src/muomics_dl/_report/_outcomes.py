@@ -112,12 +112,12 @@ def clinical(study: Study) -> Iterator[Block]:
 def _indented(table1: pd.DataFrame) -> pd.DataFrame:
     """Give each feature a row of its own above its levels, which leaves room for more groups."""
     groups, rows = list(table1.columns[2:-3]), []
-    for feature, own in table1.groupby("feature", sort=False):
-        rows.append([feature, *[""] * len(groups), *own[["p_value", "fdr"]].iloc[0]])
-        cells = own.iloc[:, 2:-3].replace(", ", ",\N{NO-BREAK SPACE}", regex=True).to_numpy()
+    for feature, levels in table1.groupby("feature", sort=False):
+        rows.append([feature, *[""] * len(groups), *levels[["p_value", "fdr"]].iloc[0]])
+        cells = levels.iloc[:, 2:-3].replace(", ", ",\N{NO-BREAK SPACE}", regex=True).to_numpy()
         rows += [
             [f"{INDENT}{level}", *counts, "", ""]
-            for level, counts in zip(own["level"], cells, strict=True)
+            for level, counts in zip(levels["level"], cells, strict=True)
         ]
     headers = [name.replace("(n = ", "(n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for name in groups]
     return pd.DataFrame(rows, columns=["Feature", *headers, "p", "FDR"])

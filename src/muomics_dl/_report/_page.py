@@ -1,7 +1,6 @@
 """Putting the sections together, and writing the page."""
 
 import datetime
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,27 +10,15 @@ import pandas as pd
 from .. import __version__, _data
 from .._data import Data
 from .._utils.files import PathLike, replacing
-from . import _biology, _further, _groups, _outcomes
-from ._answer import answer
 from ._blocks import INDENT, Block, Download
 from ._files import Files, Link
 from ._methods import methods
+from ._sections import SECTIONS
 from ._study import AbsentError, Study
+from ._summary import summarize
 from ._words import cell, counted
 
 _WRAPS_OVER = 28  # characters
-_SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
-    "Cohort": _groups.cohort,
-    "Groups": _groups.subtypes,
-    "Choice of k": _groups.choice_of_k,
-    "Survival": _outcomes.survival,
-    "Clinical features": _outcomes.clinical,
-    "Confounders": _outcomes.confounders,
-    "Markers": _biology.markers,
-    "Pathways": _biology.pathways,
-    "Validation": _further.validation,
-    "The model": _further.model,
-}
 
 
 @dataclass
@@ -76,7 +63,7 @@ def report(
 
 def render(study: Study, title: str, files: Files) -> bytes:
     """Return the page, leaving each figure and table in `files` too."""
-    summary = answer(study)
+    summary = summarize(study)
     sections, links = _sections(study, files)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -110,7 +97,7 @@ def render(study: Study, title: str, files: Files) -> bytes:
 def _sections(study: Study, files: Files) -> tuple[list[_Section], list[Link]]:
     """Build each section that has something to say, and gather the tables to download."""
     sections, links = [], []
-    for title, build in _SECTIONS.items():
+    for title, build in SECTIONS.items():
         section = _Section(title)
         try:
             for block in build(study):

@@ -27,9 +27,9 @@ def carry_out(options: argparse.Namespace, output: Output, console: Console) -> 
     write_results(study, model, options.title or name, options, output, console)
 
 
-def _read(options: argparse.Namespace, source: Path, **own: Any) -> Data:
+def _read(options: argparse.Namespace, source: Path, **overrides: Any) -> Data:
     settings = {"patients_in", "decimal", "encoding", "samples", "clinical"}
-    return io.read_cohort(source, **{name: getattr(options, name) for name in settings} | own)
+    return io.read_cohort(source, **{name: getattr(options, name) for name in settings} | overrides)
 
 
 def _read_cohort(options: argparse.Namespace, console: Console) -> tuple[Data, str]:

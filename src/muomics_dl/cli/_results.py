@@ -7,10 +7,10 @@ from pathlib import Path
 import matplotlib as mpl
 
 from .. import io, models
-from .._report._answer import answer
 from .._report._files import Files
 from .._report._page import render
 from .._report._study import Study
+from .._report._summary import summarize
 from ._console import Console
 from ._output import COHORT, FIGURES, LABELS, MODEL, REPORT, TABLES, Output
 
@@ -51,8 +51,9 @@ def write_results(
 
 
 def _summary(study: Study) -> str:
-    found = answer(study)
-    lines = [f"{found.headline}.", textwrap.fill(found.meaning, _WIDTH), ""]
+    found = summarize(study)
+    lines = [f"{found.headline}.", textwrap.fill(found.meaning, _WIDTH)]
+    lines += [*(f"  {line}" for line in found.details), ""]
     width = max((len(finding.question) for finding in found.findings), default=0)
     lines += [f"  {finding.question:{width}}  {finding.answer}" for finding in found.findings]
     return "\n".join(lines).rstrip()
