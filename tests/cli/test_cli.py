@@ -1,10 +1,13 @@
 import json
+import shutil
+import signal
 import subprocess
 import sys
 
 import mudata
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.metrics import adjusted_rand_score
 
 import muomics_dl as mu
@@ -33,6 +36,14 @@ def contents(folder):
 
 def labels_in(folder):
     return pd.read_csv(folder / "labels.csv", index_col=0, dtype={"subtype": str})["subtype"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unrendered_figures():
+    """Build each figure, but spare the rendering, which the demo and the report's tests cover."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Figure, "savefig", lambda *_, **__: None)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -111,9 +122,7 @@ def test_the_demo_runs_as_a_program(tmp_path):
 def test_one_population_without_survival_replaces_only_earlier_output(results, tmp_path, capsys):
     noise = mu.datasets.simulate(n_obs=60, n_vars={"rna": 100, "protein": 30}, n_subtypes=1)
     folder, out = write_cohort(noise, tmp_path / "noise", columns=()), tmp_path / "out"
-    for path, content in contents(results).items():
-        (out / path.relative_to(results)).parent.mkdir(exist_ok=True, parents=True)
-        (out / path.relative_to(results)).write_bytes(content)
+    shutil.copytree(results, out)
     (out / "tables" / "mine.csv").write_text("kept")
     assert command("run", folder, "-o", out, "--overwrite") == 0
     assert "No evidence of subtypes" in capsys.readouterr().out
@@ -168,15 +177,32 @@ def test_nothing_is_overwritten_unasked(first, results, capsys):
     assert contents(results.parent) == before
 
 
-def test_a_failed_write_keeps_the_earlier_output(results, second, tmp_path, monkeypatch):
-    def disk_is_full(*_):
-        raise OSError("No space left on device")
-
-    (tmp_path / "labels.csv").write_text("earlier")
-    monkeypatch.setattr(mu.io, "write_h5mu", disk_is_full)
+@pytest.mark.parametrize("name", ["labels.csv", "muomics-dl.json", "figures/overview.png"])
+def test_overwrite_spares_what_no_run_wrote(results, second, tmp_path, capsys, name):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / name).write_text("mine")
     words = ("predict", second, "--model", results / "model.safetensors", "-o", tmp_path)
     assert command(*words, "--overwrite") == 1
-    assert contents(tmp_path) == {tmp_path / "labels.csv": b"earlier"}
+    assert f"{name} is in the way, and no earlier run wrote it" in capsys.readouterr().err
+    assert contents(tmp_path) == {tmp_path / name: b"mine"}
+
+
+def disk_is_full(*_):
+    raise OSError("No space left on device")
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [(disk_is_full, 1), (lambda *_: signal.raise_signal(signal.SIGTERM), 143)]
+)
+def test_a_failed_write_keeps_the_earlier_output(
+    results, second, tmp_path, monkeypatch, fault, status
+):
+    out = shutil.copytree(results, tmp_path / "out")
+    before = contents(out)
+    monkeypatch.setattr(mu.io, "write_h5mu", fault)
+    words = ("predict", second, "--model", results / "model.safetensors", "-o", out)
+    assert command(*words, "--overwrite") == status
+    assert contents(out) == before
 
 
 def test_steps_are_shown_on_a_terminal(first, tmp_path, capsys, monkeypatch):

@@ -3,20 +3,20 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import __version__
+from .._utils import files
 from ._arguments import PROGRAM
 
 REPORT, LABELS, MODEL, COHORT = "report.html", "labels.csv", "model.safetensors", "cohort.h5mu"
 TABLES, FIGURES = "tables", "figures"
 
 _MANIFEST = f"{PROGRAM}.json"
-_FILES = (REPORT, LABELS, MODEL, COHORT, _MANIFEST)
+_FILES = (REPORT, LABELS, MODEL, COHORT)
 _IN_FOLDER = re.compile(rf"({TABLES}|{FIGURES})/[\w-]+\.(csv|png|svg)")
 
 
@@ -26,10 +26,13 @@ class Output:
 
     folder: Path
     overwrite: bool
+    names: Sequence[str]  # the files that are known from the start to be written
 
     def check(self, inputs: Sequence[Path]) -> None:
         """Refuse inputs that are absent or in the way, and a folder that cannot take the output."""
-        at_risk = {(self.folder / name).resolve() for name in (*_FILES, *self._earlier())}
+        for folder in {self.folder, *(path.parent for path in inputs if not path.exists())}:
+            files.recover(folder)
+        at_risk = {(self.folder / name).resolve() for name in (*self.names, *self._earlier())}
         for path in inputs:
             if not path.exists():
                 raise FileNotFoundError(f"There is no file or folder {path}.")
@@ -40,68 +43,57 @@ class Output:
                 )
             if path.resolve() in at_risk:
                 raise ValueError(f"The output would replace the input {path}. Pass another --out.")
-        self._check_folder()
+        self._check_folder(self.names)
 
-    def _check_folder(self) -> None:
+    def _check_folder(self, names: Sequence[str]) -> None:
         for place in (self.folder, self.folder / TABLES, self.folder / FIGURES):
             nearest = next(p for p in (place, *place.absolute().parents) if os.path.lexists(p))
             if not nearest.is_dir():
                 raise NotADirectoryError(f"{nearest} is not a folder. Pass another --out.")
             if not os.access(nearest, os.W_OK | os.X_OK):
                 raise PermissionError(f"{nearest} cannot be written to. Pass another --out.")
-        for name in _FILES:
-            if (self.folder / name).is_dir():
-                raise IsADirectoryError(f"{self.folder / name} is a folder. Pass another --out.")
-        taken = [name for name in _FILES if os.path.lexists(self.folder / name)]
-        taken += [f"{name}/" for name in (TABLES, FIGURES) if any(self.folder.glob(f"{name}/*"))]
-        if taken and not self.overwrite:
+        earlier = self._earlier()
+        for name in (*names, _MANIFEST):
+            path = self.folder / name
+            if path.is_dir() or (os.path.lexists(path) and name not in earlier):
+                raise FileExistsError(
+                    f"{path} is in the way, and no earlier run wrote it. Move it, or pass another "
+                    "--out."
+                )
+        if earlier and not self.overwrite:
             raise FileExistsError(
-                f"{self.folder} already holds {taken[0]}. Pass --overwrite to replace earlier "
-                "output, or another --out."
+                f"{self.folder} holds an earlier run. Pass --overwrite to replace it, or another "
+                "--out."
             )
 
     def _earlier(self) -> list[str]:
         """List what the last run wrote, believing its manifest only for names that we use."""
         try:
             names = json.loads((self.folder / _MANIFEST).read_bytes())["files"]
-            return [name for name in names if name in _FILES or _IN_FOLDER.fullmatch(name)]
+            return [_MANIFEST, *(n for n in names if n in _FILES or _IN_FOLDER.fullmatch(n))]
         except (OSError, ValueError, KeyError, TypeError):
             return []
 
     @contextmanager
     def drafting(self, settings: dict[str, object]) -> Iterator[Path]:
         """Yield an empty folder, whose files move into place only if the block succeeds."""
-        with ExitStack() as undo:
-            _make_folder(self.folder, undo)
-            with tempfile.TemporaryDirectory(dir=self.folder, prefix=".writing-") as scratch:
-                draft = Path(scratch, "new")
-                draft.mkdir()
+        with ExitStack() as tidy:
+            _make_folder(self.folder, tidy)
+            with files.drafting(self.folder) as draft:
                 yield draft
                 written = (path for path in draft.rglob("*") if path.is_file())
                 names = sorted(path.relative_to(draft).as_posix() for path in written)
                 manifest = {"version": __version__, "options": settings, "files": names}
                 (draft / _MANIFEST).write_text(json.dumps(manifest, indent=2, default=str))
-                self._check_folder()  # another run may have finished meanwhile
-                self._swap(draft, [*names, _MANIFEST], aside=Path(scratch))
-            undo.pop_all()
-
-    def _swap(self, draft: Path, names: list[str], aside: Path) -> None:
-        with ExitStack() as undo:
-            for number, name in enumerate(sorted({*self._earlier(), *names})):
-                target = self.folder / name
-                if os.path.lexists(target) and not target.is_dir():
-                    undo.callback(target.replace(aside / str(number)).replace, target)
-                if name in names:
-                    _make_folder(target.parent, undo)
-                    undo.callback((draft / name).replace(target).unlink)
-            undo.pop_all()
+                self._check_folder(names)  # another run may have finished meanwhile
+                files.swap_in(draft, [*names, _MANIFEST], outdated=self._earlier())
 
 
-def _make_folder(folder: Path, undo: ExitStack) -> None:
+def _make_folder(folder: Path, tidy: ExitStack) -> None:
     for place in reversed([folder, *folder.parents]):
         if not place.is_dir():
             place.mkdir(exist_ok=True)
-            undo.callback(_remove_if_empty, place)
+            tidy.callback(_remove_if_empty, place)
 
 
 def _remove_if_empty(folder: Path) -> None:
