@@ -123,7 +123,7 @@ def test_young2017_pools_architectures_and_clusters_some_tumours():
 )
 def test_a_failed_run_leaves_the_object_as_it_was(mdata, snapshot, options, message):
     before = snapshot(mdata)
-    with pytest.raises((ValueError, TypeError), match=message):
+    with pytest.raises(ValueError, match=message):
         mu.tl.subtype(mdata, **options)
     assert snapshot(mdata) == before
 
