@@ -51,7 +51,7 @@ def test_importance_finds_what_was_planted(planted, round_trip):
 def test_attributions_add_up_to_each_groups_lead(planted):
     cohort, model = planted
     inputs, labels = model.encoder.inputs(cohort), np.repeat([0, 1, 2], 40)
-    scores = model.rule.scores(model.encoder.embed(inputs) @ model.rule.basis)
+    scores = model.network.rule.scores(model.encoder.embed(inputs) @ model.network.rule.basis)
     scores -= scores.mean(axis=1, keepdims=True)
     leads = [scores[labels == g, g].mean() - scores[labels != g, g].mean() for g in range(3)]
     totals = sum(part.sum(axis=1) for part in attributions(model, inputs, labels).values())

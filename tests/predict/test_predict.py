@@ -18,9 +18,21 @@ def accuracy(cohort, column="group"):
 
 def test_training_patients_get_their_clusters_back(mdata):
     model = mu.tl.subtype(mdata, k=5)  # more than were planted, so many lie near a border
-    mdata.obs["found"] = mdata.obs["subtype"]
-    mu.tl.predict(mdata, model)
-    assert accuracy(mdata, "found") >= 0.97
+    before = mdata.obs[["subtype", "subtype_confidence"]].copy()
+    table = predicted(mdata, model)
+    assert (mdata.obs["subtype_predicted"] == mdata.obs["subtype"]).mean() >= 0.97
+    pd.testing.assert_frame_equal(mdata.obs[list(before)], before)
+    np.testing.assert_array_equal(
+        table["confidence"][mdata.obs_names], mdata.obs["subtype_predicted_confidence"]
+    )
+
+
+def test_labels_that_the_user_edited_are_kept(new, model):
+    mu.tl.predict(new, model)
+    new.obs["subtype"] = "curated"
+    with pytest.raises(ValueError, match="key_added"):
+        mu.tl.predict(new, model)
+    assert (new.obs["subtype"] == "curated").all()
 
 
 def test_new_patients_get_the_models_names_and_colours(new, model):
@@ -42,8 +54,8 @@ def test_a_patient_alone_is_as_in_a_batch(new, model, rebuilt):
     lacking = new.obs_names.difference(new["protein"].obs_names)[0]
     for name in (*new.obs_names[:2], lacking):
         alone = rebuilt(new, lambda _, adata, name=name: adata[adata.obs_names == name, ::-1])
-        own = predicted(alone, model).filter(like="probability")
-        np.testing.assert_allclose(own, together.loc[[name]], atol=1e-7)
+        by_itself = predicted(alone, model).filter(like="probability")
+        np.testing.assert_allclose(by_itself, together.loc[[name]], atol=1e-7)
 
 
 def test_one_assay_is_enough_and_less_sure(new, model):
@@ -166,7 +178,7 @@ def test_missing_labels_and_a_group_of_one(training, new, model):
     mu.tl.predict(new, odd)
     assert "lone" in odd.groups
     assert accuracy(new) > 0.9
-    shares, means = odd.evidence.shares, odd.evidence.means
+    shares, means = odd.network.distribution.shares, odd.network.distribution.means
     lone = means[odd.groups.index("lone")]
     np.testing.assert_allclose(lone, shares @ means, atol=0.03 * np.abs(means).max())
     training.obs["odd"] = np.nan
@@ -183,10 +195,10 @@ def test_random_labels_are_predicted_without_confidence(training, new, model):
 @pytest.mark.parametrize("units", [1, 100])
 def test_the_rule_bends_where_the_nearest_centre_fails(units):
     rng = np.random.default_rng(0)
-    codes = rng.normal(size=(300, units))
-    labels = np.digitize(codes[:, 0], [-1.5, -1.0])
-    rule = fit_rule(codes, labels, 3, rng)
-    assert np.mean(rule.scores(codes @ rule.basis).argmax(axis=1) == labels) >= 0.97
+    embedding = rng.normal(size=(300, units))
+    labels = np.digitize(embedding[:, 0], [-1.5, -1.0])
+    rule = fit_rule(embedding, labels, 3, rng)
+    assert np.mean(rule.scores(embedding @ rule.basis).argmax(axis=1) == labels) >= 0.97
 
 
 def test_an_assay_that_no_labelled_patient_had_is_ignored(training, new, model, rebuilt):

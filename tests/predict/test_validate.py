@@ -5,8 +5,7 @@ import pytest
 from lifelines import CoxPHFitter
 
 import muomics_dl as mu
-from muomics_dl._predict.rule import Rule
-from muomics_dl._predict.validation.recurrence import cluster_recurrence, in_group_proportions
+from muomics_dl._predict.validation.recurrence import in_group_proportions
 
 
 def validated(cohort, model, **options):
@@ -55,11 +54,25 @@ def test_in_group_proportions_by_hand():
     np.testing.assert_allclose(in_group_proportions(points, labels, 3), [1, 2 / 3, np.nan, 0.8])
 
 
-def test_cuts_of_one_population_seldom_recur():
-    rng, rule = np.random.default_rng(0), Rule(np.eye(4)[:, :1], np.array([[1.0, -1]]), np.zeros(2))
-    cohorts = rng.normal(size=(60, 50, 4)) * [3, 1, 1, 1]
-    found = [cluster_recurrence(codes, rule, 39, rng)["p_value"].iloc[-1] for codes in cohorts]
-    assert np.mean(np.array(found) <= 0.05) <= 0.1
+@pytest.mark.parametrize("design", ["every assay", "protein alone", "patchy", "half the features"])
+def test_cuts_of_one_population_seldom_recur(training, model, design):
+    rng, names = np.random.default_rng(0), [f"p{number}" for number in range(60)]
+    complete = training[np.all([training.obsm[mod].ravel() for mod in training.mod], axis=0)]
+    real = {mod: x.to_df().sort_index() for mod, x in complete.mod.items()}
+    real["rna"] = np.log1p(real["rna"])
+    p_values = []
+    for _ in range(10):
+        tables, weights = {}, rng.normal(size=(60, complete.n_obs)) / complete.n_obs**0.5
+        for mod in ["protein"] if design == "protein alone" else real:
+            centred = (real[mod] - real[mod].mean()).fillna(0)
+            table = pd.DataFrame(weights, names, centred.index) @ centred + real[mod].mean()
+            table = np.expm1(table.clip(0)) if mod == "rna" else table
+            table = table.sample(frac=0.5 if design == "patchy" else 1, random_state=rng)
+            tables[mod] = table.iloc[:, :: 2 if design == "half the features" else 1]
+        noise = mu.io.read_cohort(tables, patients_in="rows")
+        p_values.append(validated(noise, model).loc["clusters", "p_value"])
+    assert np.sum(np.array(p_values) <= 0.05) <= 2  # three in ten have a chance of 1%
+    assert np.median(p_values) > 0.2
 
 
 def test_checks_that_cannot_be_made_say_why(new, model, rebuilt):

@@ -9,7 +9,7 @@ from .._nn.stack import Assay, Cohort
 from .._normalize.inputs import Inputs
 from .._utils.arrays import BLOCK_VALUES, Array
 from .model import Model
-from .prediction import weigh
+from .prediction import PredictionSettings
 from .validation.recurrence import contrasts
 from .views import fill_of, only
 
@@ -23,7 +23,7 @@ def attributions(model: Model, inputs: Inputs, labels: Array) -> dict[str, Array
     the others', from a blank patient to each real one, in the group less outside it.
     """
     k = len(model.groups)
-    weights = model.rule.basis @ model.rule.weights
+    weights = model.network.rule.basis @ model.network.rule.weights
     leads = torch.tensor(weights - weights.mean(axis=1, keepdims=True), dtype=torch.float32)
     sides = torch.tensor(contrasts(labels, k), dtype=torch.float32)
     fills = {mod: torch.tensor(fill_of(model.encoder, mod)) for mod in inputs.assays}
@@ -37,8 +37,8 @@ def attributions(model: Model, inputs: Inputs, labels: Array) -> dict[str, Array
             path = {mod: (fills[mod] + node * rise).requires_grad_() for mod, rise in rises.items()}
             assays = {mod: Assay(path[mod], assay.rows) for mod, assay in block.assays.items()}
             with torch.enable_grad():
-                codes = model.encoder.forward(model.encoder.stack, Cohort(block.size, assays))
-                gaps = ((codes.mean(0) @ leads).T * side).sum(1).unbind()
+                embedding = model.encoder.forward(model.encoder.stack, Cohort(block.size, assays))
+                gaps = ((embedding.mean(0) @ leads).T * side).sum(1).unbind()
             for group, gap in enumerate(gaps):
                 slopes = torch.autograd.grad(gap, list(path.values()), retain_graph=True)
                 for mod, slope in zip(path, slopes, strict=True):
@@ -62,8 +62,8 @@ def importance_tables(model: Model, inputs: Inputs, labels: Array) -> dict[str, 
         for group in groups:
             names = {"group": model.groups[group], "modality": mod}
             shares = parts[mod][group] / (leads[group] or np.nan)
-            own = {"feature": model.encoder.scalers[mod].features, "share": shares}
-            features.append(pd.DataFrame(names | own | {"effect": effects[group]}))
+            columns = {"feature": model.encoder.scalers[mod].features, "share": shares}
+            features.append(pd.DataFrame(names | columns | {"effect": effects[group]}))
             kept = [kept[labels[kept.index] == group].mean() for kept in (without, alone)]
             modalities.append(
                 names | {"share": shares.sum(), "kept_without": kept[0], "kept_alone": kept[1]}
@@ -76,7 +76,8 @@ def _kept(model: Model, inputs: Inputs, labels: Array, mask: Array) -> pd.Series
     """Say, by position, which of the patients who have one of some assays keep their label."""
     left = only(inputs, mask)
     rows = inputs.patients.get_indexer(left.patients)
-    return pd.Series(weigh(model, left)[0].probabilities.argmax(axis=1) == labels[rows], rows)
+    found = model.network.predict(left, PredictionSettings(abstain=False, min_coverage=0))
+    return pd.Series(found.probabilities.to_numpy().argmax(axis=1) == labels[rows], rows)
 
 
 def _by_group_and_share(table: pd.DataFrame, groups: list[str]) -> pd.DataFrame:

@@ -1,17 +1,20 @@
-"""An encoder with the rule that turns its embedding into subtypes."""
+"""The model that labels new patients."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
+
+import numpy as np
+import pandas as pd
 
 from .._encode.encoder import Encoder
 from .._encode.model_file import write_state
-from .._nn.state import under
+from .._normalize.inputs import Inputs
 from .._utils.arrays import Array
 from .._utils.files import PathLike
-from .evidence import Evidence
-from .novelty import Pattern
-from .rule import Rule
+from .._utils.seeds import stream
+from .classifier import NetworkClassifier
+from .prediction import TOO_LITTLE, Prediction, PredictionSettings
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,29 +25,62 @@ class Model:
 
     Attributes
     ----------
-    encoder
-        The fitted scaling and the network.
     groups
         The subtypes' names.
     colors
         Each subtype's colour.
-    rule
-        From the embedding to each subtype's score.
-    evidence
-        How the assays bear on one another, for patients who lack some.
-    patterns
-        What each assay looked like in training, to tell who is unlike it.
+    network
+        The encoder, and what turns its embedding into probabilities.
     """
 
-    encoder: Encoder
     groups: list[str]
     colors: dict[str, str]
-    rule: Rule
-    evidence: Evidence
-    patterns: dict[str, Pattern]
+    network: NetworkClassifier
 
     def __repr__(self) -> str:
         return f"Model(groups={self.groups}, encoder={self.encoder!r})"
+
+    @property
+    def encoder(self) -> Encoder:
+        """The fitted scaling and the network."""
+        return self.network.encoder
+
+    @classmethod
+    def fit(
+        cls,
+        encoder: Encoder,
+        inputs: Inputs,
+        labels: pd.Series,
+        colors: Mapping[str, str],
+        *,
+        seed: int,
+    ) -> Self:
+        """Fit a model to normalised values and their categorical labels, as ``tl.classifier``."""
+        labels = labels.reindex(inputs.patients).cat.remove_unused_categories()
+        groups = list(labels.cat.categories)
+        if not groups:
+            raise ValueError(
+                f"No patient has both a label in obs[{labels.name!r}] and one of the encoder's "
+                "assays."
+            )
+        numbers, rng = labels.cat.codes.to_numpy(np.intp), stream(seed, "classifier")
+        network = NetworkClassifier.fit(encoder, inputs, numbers, rng)
+        return cls(groups, {group: colors[group] for group in groups}, network)
+
+    def predict(self, inputs: Inputs, settings: PredictionSettings) -> Prediction:
+        """Label normalised values, as ``tl.predict`` does. Nothing is written."""
+        measured = inputs.with_assays()
+        found = self.network.predict(measured, settings)
+        confidence, least = found.confidence, settings.min_confidence
+        unsure = confidence.index[confidence < least]
+        unmeasured = inputs.patients.difference(measured.patients)
+        reasons = [
+            found.reasons,
+            pd.Series(f"uncertain: no subtype has a probability of {least:g}", unsure),
+            pd.Series(f"{TOO_LITTLE}: none of the model's assays", unmeasured),
+        ]
+        probabilities = found.probabilities.set_axis(pd.Index(self.groups, dtype=object), axis=1)
+        return replace(found, probabilities=probabilities, reasons=pd.concat(reasons))
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, which :func:`~muomics_dl.io.read_model` reads.
@@ -55,27 +91,12 @@ class Model:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return JSON-able metadata and arrays, from which `from_state` rebuilds the model."""
-        metadata, arrays = self.encoder.state()
-        parts: dict[str, Any] = {"rule": self.rule, "evidence": self.evidence}
-        parts |= {f"pattern.{place}": own for place, own in enumerate(self.patterns.values())}
-        for prefix, part in parts.items():
-            arrays |= {f"{prefix}.{name}": values for name, values in vars(part).items()}
+        metadata, arrays = self.network.state()
         metadata |= {"groups": self.groups, "colors": [self.colors[name] for name in self.groups]}
         return metadata, arrays
 
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         """Rebuild a model from its `state`."""
-        encoder = Encoder.from_state(metadata, arrays)
-        patterns = {
-            mod: Pattern(**under(f"pattern.{place}.", arrays))
-            for place, mod in enumerate(sorted(encoder.scalers))
-        }
-        return cls(
-            encoder,
-            list(metadata["groups"]),
-            dict(zip(metadata["groups"], metadata["colors"], strict=True)),
-            Rule(**under("rule.", arrays)),
-            Evidence(**under("evidence.", arrays)),
-            patterns,
-        )
+        colors = dict(zip(metadata["groups"], metadata["colors"], strict=True))
+        return cls(list(colors), colors, NetworkClassifier.from_state(metadata, arrays))

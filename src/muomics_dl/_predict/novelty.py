@@ -17,7 +17,7 @@ SIGNS = (
     "features do not vary together as usual",
 )
 
-_LIMIT = 3.0  # the z-score past which a lone assay is strange
+_LIMIT = 3.0  # the z-score past which a lone assay is novel
 _MOST_AXES = 36
 _N_FOLDS = 8
 _LEAST_PATIENTS = 10
@@ -27,7 +27,7 @@ _TINY = 1e-6
 
 
 @dataclass(frozen=True)
-class Pattern:
+class NoveltyDetector:
     """An assay's main axes, and how patients who did not shape them lie about them.
 
     It reads *deviations*: normalised values less the value that fills a gap, so that a missing
@@ -53,7 +53,7 @@ class Pattern:
     typical: Array
     spread: Array
 
-    def strangeness(self, values: Array, fill: Array, coverage: Array) -> Array:
+    def novelty_scores(self, values: Array, fill: Array, coverage: Array) -> Array:
         """Return the signs as z-scores: (patients, signs)."""
         sizes, variances = np.empty(len(values)), np.empty((len(values), 2))
         axes = self.axes.astype(np.float64)
@@ -66,9 +66,9 @@ class Pattern:
             alike: dict[bytes, list[int]] = {}
             for row in np.flatnonzero(coverage[rows] < _NEARLY_COMPLETE):
                 alike.setdefault((deviations[row] != 0).tobytes(), []).append(int(row))
-            for mask, own in alike.items():
+            for mask, members in alike.items():
                 seen = np.frombuffer(mask, bool)
-                variances[rows][own] = self._split_on(seen, scores[own], total[own])
+                variances[rows][members] = self._split_on(seen, scores[members], total[members])
         # The log of a variance from m features has a sampling variance of some 4 / m.
         sampling = 4 * (1 / coverage[:, None] - 1) / len(fill)
         return (_signs(sizes, variances) - self.typical) / np.sqrt(self.spread**2 + sampling)
@@ -104,13 +104,17 @@ def _signs(sizes: Array, variances: Array) -> Array:
     return np.column_stack([np.log(sizes + _TINY), left, left - explained])
 
 
-def fit_pattern(deviations: Array, coverage: Array, rng: np.random.Generator) -> Pattern:
+def fit_novelty_detector(
+    deviations: Array, coverage: Array, rng: np.random.Generator
+) -> NoveltyDetector:
     """Fit on at most `MOST_PATIENTS`, judging each against axes that others set."""
     n_patients, n_features = deviations.shape
-    if n_patients < _LEAST_PATIENTS:  # too few to say what is usual, so nobody is strange
+    if n_patients < _LEAST_PATIENTS:  # too few to say what is usual, so nobody is novel
         nothing = np.zeros((n_features, 2), np.float32)
         never = np.full(len(SIGNS), np.inf)
-        return Pattern(np.ones(1), nothing[:, 0], nothing, nothing, np.zeros(len(SIGNS)), never)
+        return NoveltyDetector(
+            np.ones(1), nothing[:, 0], nothing, nothing, np.zeros(len(SIGNS)), never
+        )
     squares = np.square(deviations).mean(axis=1)
     scale = np.sqrt(squares.mean(keepdims=True)) + np.float32(_TINY)
     mean = np.tanh(deviations / scale).sum(axis=0) / (deviations != 0).sum(axis=0).clip(min=1)
@@ -130,7 +134,7 @@ def fit_pattern(deviations: Array, coverage: Array, rng: np.random.Generator) ->
     explained = (axes @ (scores.T @ scores) * axes).sum(axis=1)
     parts = np.column_stack([explained, (np.square(centred).sum(axis=0) - explained).clip(min=0)])
     parts = (parts / (parts.sum(axis=0) + _TINY)).astype(np.float32)
-    return Pattern(scale, mean, axes, parts, typical, spread)
+    return NoveltyDetector(scale, mean, axes, parts, typical, spread)
 
 
 def _held_out(gram: Array, n_axes: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -141,9 +145,9 @@ def _held_out(gram: Array, n_axes: int, rng: np.random.Generator) -> tuple[Array
         out = np.arange(len(gram)) % _N_FOLDS == fold
         # Centre on the other folds too: a patient who shaped the mean is nearer to it.
         to_mean = gram[:, ~out].mean(axis=1)
-        own = gram - to_mean - (to_mean - to_mean[~out].mean())[:, None]
-        explained[out] = np.square(own[out] @ _leading(own, start, ~out)).sum(axis=1)
-        total[out] = np.diag(own)[out]
+        centred = gram - to_mean - (to_mean - to_mean[~out].mean())[:, None]
+        explained[out] = np.square(centred[out] @ _leading(centred, start, ~out)).sum(axis=1)
+        total[out] = np.diag(centred)[out]
     return explained, total
 
 
@@ -163,10 +167,10 @@ def _inverse_roots(squares: Array) -> Array:
     return np.divide(1, np.sqrt(squares.clip(min=0)), out=np.zeros_like(squares), where=real)
 
 
-def excess(strangeness: Array, has: Array) -> Array:
-    """Pool (patients, assays, signs) z-scores into a number that passes 1 for the strange.
+def excess(scores: Array, has: Array) -> Array:
+    """Pool (patients, assays, signs) z-scores into a number that passes 1 for a novel patient.
 
     The limit grows with the number of assays, each of which is one more chance of a false alarm.
     """
-    pooled = np.sqrt(np.square(strangeness.max(axis=2).clip(min=0)).sum(axis=1))
+    pooled = np.sqrt(np.square(scores.max(axis=2).clip(min=0)).sum(axis=1))
     return pooled / (_LIMIT * has.sum(axis=1) ** 0.25)

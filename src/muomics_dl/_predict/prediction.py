@@ -1,16 +1,10 @@
-"""Labelling patients with a model, from normalised values. Nothing is stored."""
+"""The options and the result of labelling patients."""
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from .._normalize.inputs import Inputs
-from .._utils.arrays import Array
-from .evidence import Weighed
-from .model import Model
-from .novelty import SIGNS, excess
-from .views import coverage_of, fill_of, measure, only
 
 MIN_COVERAGE = 0.3
 UNLIKE = "unlike the training cohort"
@@ -18,69 +12,48 @@ TOO_LITTLE = "too little is measured"
 
 
 @dataclass(frozen=True)
+class PredictionSettings:
+    """When to give no label; :func:`~muomics_dl.tl.predict` explains each setting."""
+
+    abstain: bool = True
+    min_coverage: float = MIN_COVERAGE
+    min_confidence: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("min_coverage", "min_confidence"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise ValueError(f"{name}={getattr(self, name)!r} must lie between 0 and 1.")
+
+
+@dataclass(frozen=True)
 class Prediction:
-    """What a model makes of the patients of whom enough is measured.
+    """What a model makes of some patients.
 
     Attributes
     ----------
     inputs
-        Those patients, with the assays that were used.
+        The patients of whom enough is measured, with the assays that were used.
     probabilities
-        Patients by groups.
-    codes
-        Their embedding, corrected for what is missing.
-    strangeness
-        Each assay's z-scores of being unlike the training cohort: (patients, assays, signs).
-    doubts
-        Why a patient should get no label; missing for the others.
+        Those patients by the groups.
+    embedding
+        Their embedding.
+    reasons
+        Why a patient gets no label, for each who gets none.
     """
 
     inputs: Inputs
-    probabilities: Array
-    codes: Array
-    strangeness: Array
-    doubts: pd.Series
+    probabilities: pd.DataFrame
+    embedding: pd.DataFrame
+    reasons: pd.Series
 
     @property
-    def best(self) -> Array:
-        """The position of each patient's likeliest group."""
-        return self.probabilities.argmax(axis=1)
+    def confidence(self) -> pd.Series:
+        """The probability of each labelled patient's label."""
+        return self.probabilities.drop(self.reasons.index, errors="ignore").max(axis=1)
 
-
-def usable(model: Model, inputs: Inputs, min_coverage: float = MIN_COVERAGE) -> Inputs:
-    """Drop each assay with too few features, and any that no labelled training patient had."""
-    needed = np.minimum(min_coverage, model.evidence.usual_coverage)
-    return only(inputs, (coverage_of(inputs) >= needed) & (model.evidence.counts > 0))
-
-
-def weigh(model: Model, inputs: Inputs) -> tuple[Weighed, Array]:
-    """Return the evidence on `usable` patients, and their corrected embedding."""
-    codes = model.encoder.embed(inputs)
-    measured = measure(model.encoder, inputs, codes, model.rule.basis)
-    weighed = model.evidence.weigh(model.rule, measured)
-    correction = (weighed.positions - measured.positions) @ np.linalg.pinv(model.rule.basis)
-    return weighed, codes + correction
-
-
-def predict(model: Model, inputs: Inputs, min_coverage: float = MIN_COVERAGE) -> Prediction:
-    """Weigh each patient's assays, and say who is unlike the training cohort."""
-    inputs = usable(model, inputs, min_coverage)
-    weighed, codes = weigh(model, inputs)
-    strangeness = np.zeros((len(codes), len(inputs.assays), len(SIGNS)))
-    for place, (mod, assay) in enumerate(inputs.assays.items()):
-        strangeness[assay.rows, place] = model.patterns[mod].strangeness(
-            assay.values, fill_of(model.encoder, mod), assay.coverage
-        )
-    doubts = _doubts(inputs, strangeness, weighed.discordant)
-    return Prediction(inputs, weighed.probabilities, codes, strangeness, doubts)
-
-
-def _doubts(inputs: Inputs, strangeness: Array, discordant: Array) -> pd.Series:
-    """Word the strongest ground for doubt, naming the assay that is most to blame."""
-    texts = np.array([f"{UNLIKE}: {mod} {sign}" for mod in inputs.assays for sign in SIGNS])
-    blamed = strangeness.reshape(len(strangeness), len(texts)).argmax(axis=1)
-    doubts = pd.Series(texts[blamed], inputs.patients, dtype=object)
-    doubts = doubts.where(excess(strangeness, inputs.present) > 1)
-    several = inputs.present.sum(axis=1) > 1
-    discord = np.where(several, "the assays fit no one subtype", "far from every subtype")
-    return doubts.mask(doubts.isna() & discordant, np.char.add(f"{UNLIKE}: ", discord))
+    @property
+    def labels(self) -> pd.Series:
+        """The labelled patients' likeliest groups, with all of the groups as categories."""
+        labelled = self.probabilities.drop(self.reasons.index, errors="ignore")
+        best = pd.Categorical.from_codes(labelled.to_numpy().argmax(axis=1), labelled.columns)
+        return pd.Series(best, labelled.index)

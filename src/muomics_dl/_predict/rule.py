@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 from .._utils.arrays import Array
 
@@ -43,20 +44,14 @@ class Rule:
         shared = self.weights.T @ covariance @ self.weights
         variances = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared
         damping = np.sqrt(1 + np.pi / 8 * variances.clip(min=0))[scores.argmax(axis=-1)]
-        return np.exp(log_softmax((scores - scores.max(axis=-1, keepdims=True)) / damping))
+        return softmax((scores - scores.max(axis=-1, keepdims=True)) / damping, axis=-1)
 
 
-def log_softmax(scores: Array) -> Array:
-    """Turn scores on the last axis into log probabilities."""
-    scores = scores - scores.max(axis=-1, keepdims=True)
-    return scores - np.log(np.exp(scores).sum(axis=-1, keepdims=True))
-
-
-def fit_rule(codes: Array, labels: Array, k: int, rng: np.random.Generator) -> Rule:
+def fit_rule(embedding: Array, labels: Array, k: int, rng: np.random.Generator) -> Rule:
     """Fit the nearest centre, bent by logistic regression as far as the labels require."""
-    mean = codes.mean(axis=0, dtype=np.float64)
-    spread = float(np.sqrt(np.square(codes - mean).mean())) or 1.0
-    points = np.column_stack([(codes - mean) / spread, np.ones(len(codes))])
+    mean = embedding.mean(axis=0, dtype=np.float64)
+    spread = float(np.sqrt(np.square(embedding - mean).mean())) or 1.0
+    points = np.column_stack([(embedding - mean) / spread, np.ones(len(embedding))])
     coefficients = _calibrated(points, labels, k, rng) if k > 1 else np.zeros((points.shape[1], 1))
     weights = coefficients[:-1] / spread
     bias = coefficients[-1] - mean @ weights
@@ -107,7 +102,7 @@ def _coefficients(points: Array, labels: Array, k: int, penalty: float) -> Array
 
     def loss(flat: Array) -> tuple[float, Array]:
         change = to_change @ flat.reshape(prior.shape)
-        logs = log_softmax(points @ (prior + change))
+        logs = log_softmax(points @ (prior + change), axis=1)
         slope = points.T @ (np.exp(logs) - members) + penalty * change
         value = 0.5 * penalty * np.square(change).sum() - (logs * members).sum()
         return value, (to_change.T @ slope).ravel()
@@ -128,7 +123,7 @@ def _best_gain(scores: Array, labels: Array) -> tuple[float, float]:
     low, high = np.log(1e-3 / unit), np.log(1e3 / unit)
     for _ in range(14):  # the loss is convex, so bisect on its slope
         middle = (low + high) / 2
-        logs = log_softmax(scores * np.exp(middle))
+        logs = log_softmax(scores * np.exp(middle), axis=1)
         too_sure = (np.exp(logs) * scores).sum(axis=1).mean() > wanted
         low, high = (low, middle) if too_sure else (middle, high)
     return float(np.exp(middle)), float(-logs[np.arange(len(labels)), labels].mean())

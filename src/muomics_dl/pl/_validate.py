@@ -54,8 +54,8 @@ def validate(
         check_choice("panel", panel or "proportions", _PANELS)
         return _draw(_style.axes(ax, 6.0, height), panel or "proportions", summary, tables)
     figure = _style.new_figure(12, 2 * height)
-    for name, own in zip(_PANELS, figure.subplots(2, 2).flat, strict=True):
-        _draw(_style.tidy(own), name, summary, tables)
+    for name, axes in zip(_PANELS, figure.subplots(2, 2).flat, strict=True):
+        _draw(_style.tidy(axes), name, summary, tables)
     return figure
 
 
@@ -106,8 +106,8 @@ def _clusters(ax: Axes, tables: Tables) -> None:
 def _markers(ax: Axes, tables: Tables) -> None:
     by_modality = tables(table="marker_effects").groupby("modality")
     handles = [
-        ax.scatter(own["reference_effect"], own["query_effect"], 8, color, alpha=0.6, linewidths=0)
-        for (_, own), color in zip(by_modality, _data.palette(len(by_modality)), strict=True)
+        ax.scatter(x["reference_effect"], x["query_effect"], 8, color, alpha=0.6, linewidths=0)
+        for (_, x), color in zip(by_modality, _data.palette(len(by_modality)), strict=True)
     ]
     ax.axhline(0, color=_style.GREY, linewidth=0.8, zorder=0)
     ax.axline((0, 0), slope=1, color=_style.INK, linestyle=":", linewidth=1)

@@ -3,7 +3,6 @@
 from .. import _data
 from .._encode.encoder import Encoder
 from .._predict.model import Model
-from .._predict.model_fit import fit_model
 from .._utils.seeds import Rng, resolve_seed
 from ._network import check_encoder
 
@@ -42,7 +41,7 @@ def classifier(
     check_encoder(encoder)
     seed = resolve_seed(rng)
     labels, colors = _data.groups(mdata, groupby), _data.group_colors(mdata, groupby)
-    return fit_model(encoder, encoder.inputs(mdata), labels, colors, seed=seed)
+    return Model.fit(encoder, encoder.inputs(mdata), labels, colors, seed=seed)
 
 
 def check_model(model: object) -> None:

@@ -2,12 +2,14 @@
 
 from .. import _data
 from .._predict.attribution import importance_tables
+from .._predict.classifier import balanced_sample
+from .._predict.matching import matched_names, model_inputs
 from .._predict.model import Model
-from .._predict.model_fit import balanced_sample
+from .._predict.prediction import PredictionSettings
 from .._utils.errors import NothingToCompareError
 from .._utils.seeds import Rng, resolve_seed, stream
 from ._classifier import check_model
-from ._query import read_query
+from ._network import modality_sources
 
 
 def importance(
@@ -53,8 +55,9 @@ def importance(
     seed = resolve_seed(rng)
     _data.modalities(mdata)
     _data.check_key(mdata, key_added)
-    query = read_query(mdata, model, abstain=False)
-    labels = query.prediction.best
+    names = matched_names(mdata, model)
+    prediction = model.predict(model_inputs(mdata, model, names), PredictionSettings(abstain=False))
+    labels = prediction.labels.cat.codes.to_numpy(int)
     if len(set(labels)) < 2:
         raise NothingToCompareError(
             "There is nothing to compare: the model gives all of these patients one label."
@@ -65,7 +68,7 @@ def importance(
         key_added,
         tool="importance",
         params={"seed": seed},
-        sources=query.sources,
-        tables=importance_tables(model, query.prediction.inputs.restrict(used), labels[used]),
+        sources=modality_sources(model.encoder, names),
+        tables=importance_tables(model, prediction.inputs.restrict(used), labels[used]),
         values={"n_patients": int(used.sum())},
     )

@@ -1,16 +1,17 @@
 """Labelling new patients."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pandas as pd
 
 from .. import _data
+from .._predict.matching import coverage_table, matched_names, model_inputs
 from .._predict.model import Model
-from .._predict.prediction import MIN_COVERAGE, UNLIKE
+from .._predict.prediction import MIN_COVERAGE, UNLIKE, Prediction, PredictionSettings
 from .._utils.progress import log
 from ._classifier import check_model
-from ._query import check_share, read_query
+from ._network import modality_sources
 
 
 def predict(
@@ -48,7 +49,8 @@ def predict(
     min_confidence
         Give no label where the likeliest subtype has a lower probability.
     key_added
-        Replaces ``"subtype"`` in the names below, and ``"predict"`` in `uns`.
+        Replaces ``"subtype"`` in the names below, and ``"predict"`` in `uns`. Where a
+        clustering has that name, as in the training cohort, ``"_predicted"`` is added to it.
 
     Returns
     -------
@@ -75,47 +77,46 @@ def predict(
     (10, 3)
     """
     check_model(model)
-    check_share("min_confidence", min_confidence)
-    name, key = key_added or "subtype", key_added or "predict"
+    settings = PredictionSettings(abstain, min_coverage, min_confidence)
+    name, key = _slots(mdata, key_added)
     mods = None if mods is None else list(_data.modalities(mdata, mods))
-    _data.modalities(mdata)
-    _data.check_key(mdata, key)
-    _data.check_writable(mdata, [name, f"{name}_confidence", f"{name}_reason"])
-    _data.check_writable(mdata, [f"{name}_probabilities"], "obsm")
-    query = read_query(
-        mdata, model, mods=mods, refit=refit_scaling, abstain=abstain, min_coverage=min_coverage
-    )
+    names = matched_names(mdata, model, mods)
+    inputs = model_inputs(mdata, model, names, refit=refit_scaling)
+    prediction = model.predict(inputs, settings)
 
-    probabilities = pd.DataFrame(query.prediction.probabilities, query.prediction.inputs.patients)
-    confidence = probabilities.max(axis=1)[query.assigned]
-    unsure = confidence.index[confidence < min_confidence]
-    doubt = pd.Series(f"uncertain: no subtype has a probability of {min_confidence:g}", unsure)
-    reasons, confidence = pd.concat([query.reasons, doubt]), confidence.drop(unsure)
-    labels = query.labels.drop(unsure)
+    labels = prediction.labels
+    sizes = labels.value_counts(sort=False).rename_axis("group").reset_index(name="n_patients")
+    coverage = coverage_table(mdata, model, names, inputs, prediction.inputs)
+    sources = modality_sources(model.encoder, names)
     with _data.writing(mdata):
-        _data.write_labels(mdata, name, labels, [model.colors[group] for group in model.groups])
-        _data.write_obs(mdata, {f"{name}_confidence": confidence, f"{name}_reason": reasons})
-        _data.write_obsm(mdata, f"{name}_probabilities", probabilities)
-        sizes = labels.value_counts(sort=False).rename_axis("group").reset_index(name="n_patients")
+        _data.write_labels(mdata, name, labels, list(model.colors.values()))
+        columns = {"confidence": prediction.confidence, "reason": prediction.reasons}
+        _data.write_obs(mdata, {f"{name}_{suffix}": column for suffix, column in columns.items()})
+        _data.write_obsm(mdata, f"{name}_probabilities", prediction.probabilities)
         _data.store(
             mdata,
             key,
             tool="predict",
-            params={
-                "mods": mods,
-                "refit_scaling": refit_scaling,
-                "abstain": abstain,
-                "min_coverage": min_coverage,
-                "min_confidence": min_confidence,
-            },
-            sources=replace(query.sources, groupby=name, reps=[f"{name}_probabilities"]),
-            tables={"coverage": query.coverage, "groups": sizes},
+            params={"mods": mods, "refit_scaling": refit_scaling, **asdict(settings)},
+            sources=replace(sources, groupby=name, reps=[f"{name}_probabilities"]),
+            tables={"coverage": coverage, "groups": sizes},
             values={"column": name},
         )
-    _report(query.coverage, len(labels), reasons, refit_scaling)
+    _report(coverage, prediction, refit_scaling)
 
 
-def _report(coverage: pd.DataFrame, n_labelled: int, reasons: pd.Series, refitted: bool) -> None:
+def _slots(mdata: _data.Data, key_added: str | None) -> tuple[str, str]:
+    """Return the column for the labels and the key in `uns`, leaving a clustering's alone."""
+    _data.modalities(mdata)
+    name = key_added or "subtype"
+    if name in _data.stored_keys(mdata, *_data.CLUSTERING_TOOLS):
+        log.warning("predict: obs[%r] holds a clustering, so see obs['%s_predicted'].", name, name)
+        name += "_predicted"
+    return name, name if key_added else "predict"
+
+
+def _report(coverage: pd.DataFrame, prediction: Prediction, refitted: bool) -> None:
+    n_labelled, reasons = len(prediction.labels), prediction.reasons
     found = ", ".join(f"{row.modality} {row.coverage:.0%}" for row in coverage.itertuples())
     total = n_labelled + len(reasons)
     log.info("predict: labelled %d of %d patients; features found: %s", n_labelled, total, found)

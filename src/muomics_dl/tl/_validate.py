@@ -8,10 +8,12 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from .. import _data
+from .._normalize.inputs import Inputs
+from .._predict.matching import coverage_table, matched_names, model_inputs
 from .._predict.model import Model
-from .._predict.prediction import MIN_COVERAGE
+from .._predict.prediction import MIN_COVERAGE, Prediction, PredictionSettings
 from .._predict.validation import findings
-from .._predict.validation.findings import Finding, untested
+from .._predict.validation.findings import Check, not_tested
 from .._predict.validation.hazards import hazard_recurrence
 from .._predict.validation.markers import marker_recurrence
 from .._predict.validation.recurrence import cluster_recurrence
@@ -21,8 +23,8 @@ from .._utils.errors import check_count
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed, stream
 from ._classifier import check_model
+from ._network import modality_sources
 from ._outcomes import outcome_columns, with_outcomes
-from ._query import Query, read_query
 
 _LEAST_PATIENTS = 10
 
@@ -91,23 +93,29 @@ def validate(
     seed, mods = resolve_seed(rng), None if mods is None else list(_data.modalities(mdata, mods))
     columns = outcome_columns(mdata, time, event)
     _data.check_key(mdata, key_added)
-    query = read_query(
-        mdata, model, mods=mods, refit=refit_scaling, abstain=abstain, min_coverage=min_coverage
-    )
-    known = None if reference is None else read_query(reference, model, abstain=False)
+    settings, names = PredictionSettings(abstain, min_coverage), matched_names(mdata, model, mods)
+    inputs = model_inputs(mdata, model, names, refit=refit_scaling)
+    inputs = _one_sample_each(mdata, inputs)
+    query, known = model.predict(inputs, settings), None
+    if reference is not None:
+        training = model_inputs(reference, model, matched_names(reference, model))
+        known = model.predict(
+            _one_sample_each(reference, training), PredictionSettings(abstain=False)
+        )
 
     labels = query.labels
-    tables = {"coverage": _with_shift(model, query), "groups": _shares(model, labels)}
+    coverage = coverage_table(mdata, model, names, inputs, query.inputs)
+    tables = {"coverage": coverage.join(_shift(model, inputs)), "groups": _shares(model, labels)}
     rows = findings.of_coverage(tables["coverage"])
     rows.append(findings.of_assignment(len(labels), query.reasons))
     rows.append(findings.of_proportions(tables["groups"]))
     if len(labels) < _LEAST_PATIENTS or labels.nunique() < 2:
         reason = f"it takes {_LEAST_PATIENTS} labelled patients, in two subtypes or more."
         rows += [
-            untested(check, reason) for check in ("clusters", "markers", "survival", "hazards")
+            not_tested(check, reason) for check in ("clusters", "markers", "survival", "hazards")
         ]
     else:
-        rows.append(_clusters(model, query, tables, n_permutations, seed))
+        rows.append(_clusters(model, query, settings, tables, n_permutations, seed))
         rows.append(_markers(model, query, known, tables, n_markers, n_permutations, seed))
         rows.append(_survival(mdata, labels, (time, event), n_permutations, seed))
         rows.append(_hazards(mdata, labels, reference, known, (time, event), tables))
@@ -127,24 +135,35 @@ def validate(
             "n_permutations": n_permutations,
             "seed": seed,
         },
-        sources=replace(query.sources, columns=columns),
+        sources=replace(
+            modality_sources(model.encoder, names), columns=[*columns, *_data.sample_columns(mdata)]
+        ),
         tables={"summary": summary, **tables},
     )
     log.info("validate: %s", " ".join(summary["finding"]))
 
 
-def _with_shift(model: Model, query: Query) -> pd.DataFrame:
-    """Add how far the features' means moved and how widely they spread, in training sd."""
+def _one_sample_each(data: _data.Data, inputs: Inputs) -> Inputs:
+    """Keep one sample of each patient, and one with an assay where there is any."""
+    measured = inputs.with_assays().patients
+    further = measured.difference(_data.one_per_patient(data, measured))
+    return inputs.restrict(~inputs.patients.isin(further))
+
+
+def _shift(model: Model, inputs: Inputs) -> pd.DataFrame:
+    """Return how far the features' means moved and how widely they spread, in training sd."""
     rows = []
-    for mod, assay in query.inputs.assays.items():
-        deviations = (assay.values - fill_of(model.encoder, mod)) / model.patterns[mod].scale
+    for mod, modality in inputs.assays.items():
+        deviations = (modality.values - fill_of(model.encoder, mod)) / model.network.detectors[
+            mod
+        ].scale
         counts = np.count_nonzero(deviations, axis=0)
         means, squares = (
             values.sum(axis=0, dtype=np.float64)[counts > 0] / counts[counts > 0]
             for values in (deviations, np.square(deviations))
         )
         rows.append(pd.DataFrame({"shift": means**2, "spread": squares - means**2}).mean())
-    return query.coverage.join(np.sqrt(pd.DataFrame(rows).clip(lower=0)))
+    return pd.DataFrame(rows).clip(lower=0) ** 0.5
 
 
 def _shares(model: Model, labels: pd.Series) -> pd.DataFrame:
@@ -159,64 +178,69 @@ def _shares(model: Model, labels: pd.Series) -> pd.DataFrame:
             "share": sizes / total,
             "lower": np.minimum(lower, sizes / total),
             "upper": np.maximum(upper, sizes / total),
-            "training_share": model.evidence.shares,
+            "training_share": model.network.distribution.shares,
         }
         | dict.fromkeys(["igp", "igp_null", "p_value", "fdr"], np.nan)
     )
 
 
 def _clusters(
-    model: Model, query: Query, tables: dict[str, pd.DataFrame], n_null: int, seed: int
-) -> Finding:
-    codes = query.prediction.codes[query.assigned]
-    found = cluster_recurrence(codes, model.rule, n_null, stream(seed, "clusters"))
+    model: Model,
+    query: Prediction,
+    settings: PredictionSettings,
+    tables: dict[str, pd.DataFrame],
+    n_null: int,
+    seed: int,
+) -> Check:
+    found = cluster_recurrence(model, query, settings, n_null, stream(seed, "clusters"))
     tables["groups"] = tables["groups"].assign(**found.iloc[:-1])
     return findings.of_clusters(found.iloc[-1])
 
 
 def _markers(
     model: Model,
-    query: Query,
-    known: Query | None,
+    query: Prediction,
+    known: Prediction | None,
     tables: dict[str, pd.DataFrame],
     n_markers: int,
     n_null: int,
     seed: int,
-) -> Finding:
+) -> Check:
     if known is None:
-        return untested("markers", "pass reference= the training cohort.")
-    inputs, rng = query.prediction.inputs.restrict(query.assigned), stream(seed, "markers")
-    tables |= marker_recurrence(
-        model, known.prediction, inputs, n_markers=n_markers, n_null=n_null, rng=rng
-    )
+        return not_tested("markers", "pass reference= the training cohort.")
+    inputs = query.inputs.restrict(query.inputs.patients.isin(query.labels.index))
+    rng = stream(seed, "markers")
+    tables |= marker_recurrence(model, known, inputs, n_markers=n_markers, n_null=n_null, rng=rng)
     return findings.of_markers(tables["markers"])
 
 
 def _survival(
     mdata: _data.Data, labels: pd.Series, columns: tuple[str, str], n_null: int, seed: int
-) -> Finding:
+) -> Check:
     try:
-        own = with_outcomes(mdata, labels, *columns)
-        test = logrank(own["time"], own["event"], own["label"], n_permutations=n_null, seed=seed)
+        outcomes = with_outcomes(mdata, labels, *columns)
+        test = logrank(
+            outcomes["time"], outcomes["event"], outcomes["label"], n_permutations=n_null, seed=seed
+        )
     except ValueError as error:
-        return untested("survival", error)
-    return findings.of_survival(test.statistic, test.p_permutation, len(own))
+        return not_tested("survival", error)
+    return findings.of_survival(test.statistic, test.p_permutation, len(outcomes))
 
 
 def _hazards(
     mdata: _data.Data,
     labels: pd.Series,
     reference: _data.Data | None,
-    known: Query | None,
+    known: Prediction | None,
     columns: tuple[str, str],
     tables: dict[str, pd.DataFrame],
-) -> Finding:
+) -> Check:
     if reference is None or known is None:
-        return untested("hazards", "pass reference= the training cohort.")
+        return not_tested("hazards", "pass reference= the training cohort.")
     try:
         tables["hazards"] = hazard_recurrence(
             with_outcomes(mdata, labels, *columns), with_outcomes(reference, known.labels, *columns)
         )
     except ValueError as error:
-        return untested("hazards", error)
+        return not_tested("hazards", error)
     return findings.of_hazards(tables["hazards"])

@@ -16,16 +16,14 @@ def hazard_recurrence(query: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFr
     """
     cohorts = {"query": query, "reference": reference}
     events = pd.DataFrame(
-        {name: own.groupby("label", observed=False)["event"].sum() for name, own in cohorts.items()}
+        {name: x.groupby("label", observed=False)["event"].sum() for name, x in cohorts.items()}
     ).min(axis=1)
     if not events.max() > 0:
         raise ValueError("No subtype has events in both cohorts.")
     baseline = str(events.idxmax())  # the steadiest to divide by
     new, old = (
-        hazard_ratios(own["time"], own["event"], own["label"], reference=baseline).set_index(
-            "group"
-        )
-        for own in cohorts.values()
+        hazard_ratios(x["time"], x["event"], x["label"], reference=baseline).set_index("group")
+        for x in cohorts.values()
     )
     new = new.reindex(old.index)
     gap = new["log_hazard_ratio"] - old["log_hazard_ratio"]

@@ -9,12 +9,13 @@ from ..._normalize.inputs import Assay, Inputs
 from ..._stats.multiple_testing import fdr
 from ..._utils.arrays import Array
 from ..model import Model
-from ..prediction import Prediction, weigh
+from ..prediction import Prediction, PredictionSettings
 from ..views import fill_of
 from .recurrence import contrasts, signature_p, standardized
 
 _LEAST_PATIENTS = 3
 _MOST_HIDDEN = 0.5  # of an assay's features
+_LABEL_EVERYONE = PredictionSettings(abstain=False, min_coverage=0)
 
 _FEATURE_COLUMNS = ["modality", "group", "feature", "reference_effect", "query_effect"]
 _MARKER_COLUMNS = ["modality", "group", "n_markers", "same_direction", "effect_ratio", "p_value"]
@@ -43,14 +44,14 @@ def marker_recurrence(
     rows, features = [], []
     for mod, markers in chosen.items():
         assay = query.assays[mod]
-        weighed, _ = weigh(model, _without(model, query, mod, markers))
-        own = weighed.probabilities.argmax(axis=1)[assay.rows]
+        blind = model.predict(_without(model, query, mod, markers), _LABEL_EVERYONE)
+        labels = blind.labels.cat.codes.to_numpy()[assay.rows]
         for group, known in markers.items():
-            if not _can_be_compared(own == group):
+            if not _can_be_compared(labels == group):
                 continue
             values = standardized(assay.values[:, known.index])
-            found, signs = contrasts(own, k)[group] @ values, np.sign(known.to_numpy())
-            p_value = signature_p(values @ signs, own == group, n_null, rng)
+            found, signs = contrasts(labels, k)[group] @ values, np.sign(known.to_numpy())
+            p_value = signature_p(values @ signs, labels == group, n_null, rng)
             ratio = found @ signs / known.abs().sum()
             name = model.groups[group]
             rows.append((mod, name, len(known), np.mean(found * signs > 0), ratio, p_value))
@@ -72,15 +73,15 @@ def _strongest(
 ) -> dict[int, pd.Series]:
     """Return each group's largest effects in the reference, among what the query has measured."""
     assay, k = reference.inputs.assays[mod], len(model.groups)
-    labels = reference.best[assay.rows]
+    labels = reference.labels.cat.codes.to_numpy()[assay.rows]
     shared = np.flatnonzero((query.values != fill_of(model.encoder, mod)).mean(axis=0) > 0.5)
     effects = contrasts(labels, k) @ standardized(assay.values[:, shared])
     count = min(n_markers, int(_MOST_HIDDEN * len(shared) / k))
     markers = {}
-    for group, own in enumerate(effects):
-        if count and own.any() and _can_be_compared(labels == group):
-            top = np.argsort(-np.abs(own), kind="stable")[:count]
-            markers[group] = pd.Series(own[top], shared[top])
+    for group, effect in enumerate(effects):
+        if count and effect.any() and _can_be_compared(labels == group):
+            top = np.argsort(-np.abs(effect), kind="stable")[:count]
+            markers[group] = pd.Series(effect[top], shared[top])
     return markers
 
 

@@ -4,11 +4,16 @@ import numpy as np
 import pandas as pd
 
 from ..._cluster.kmeans import evenly_spaced
+from ..._cluster.null import null_cohorts
+from ..._normalize.inputs import Assay, Inputs
 from ..._stats.multiple_testing import fdr
 from ..._utils.arrays import Array, block_slices
-from ..rule import Rule
+from ..model import Model
+from ..prediction import Prediction, PredictionSettings
+from ..views import fill_of
 
-_MOST_NEIGHBOURS = 1000
+_MOST_PATIENTS = 500
+_N_DRAWS = 8  # null patients for each real one
 
 
 def in_group_proportions(points: Array, labels: Array, k: int) -> Array:
@@ -25,30 +30,59 @@ def in_group_proportions(points: Array, labels: Array, k: int) -> Array:
 
 
 def cluster_recurrence(
-    codes: Array, rule: Rule, n_null: int, rng: np.random.Generator
+    model: Model,
+    prediction: Prediction,
+    settings: PredictionSettings,
+    n_null: int,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
     """Compare in-group proportions with those of one population of the same mean and covariance.
 
-    Any cut of any cloud keeps most neighbours together, so shuffled labels would be no null.
+    Any cut of any cloud keeps most neighbours together, so shuffled labels would be no null. Null
+    patients go through the model as the real ones did. As a label does not depend on the company,
+    a few are drawn for each real patient, and each null cohort takes one of them at random.
+
     There is a row for each group, and a last one for all patients.
     """
-    codes, k = codes[evenly_spaced(len(codes), _MOST_NEIGHBOURS)], len(rule.bias)
+    labels, k = prediction.labels, len(model.groups)
+    labels = labels.iloc[evenly_spaced(len(labels), _MOST_PATIENTS)]
+    points = prediction.embedding.loc[labels.index].to_numpy()
+    observed = in_group_proportions(points, labels.cat.codes.to_numpy(), k)
 
-    def score(points: Array) -> Array:
-        return in_group_proportions(points, rule.scores(points @ rule.basis).argmax(axis=1), k)
-
-    mean = codes.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(codes - mean, full_matrices=False)
-
-    def twin() -> Array:
-        # Orthonormal scores give each twin exactly the cohort's covariance.
-        noise = rng.standard_normal((len(codes), len(spreads)))
-        return mean + np.linalg.qr(noise - noise.mean(axis=0))[0] * spreads @ axes
-
-    observed, null = score(codes), pd.DataFrame([score(twin()) for _ in range(n_null)])
+    inputs = prediction.inputs.restrict(prediction.inputs.patients.isin(labels.index))
+    drawn = model.predict(_null_inputs(model, inputs, rng), settings)
+    labelled = drawn.labels.cat.codes
+    points = drawn.embedding.loc[labelled.index].to_numpy()
+    stands_for, null_labels = labelled.index.to_numpy() % len(labels), labelled.to_numpy()
+    scores = []
+    for _ in range(n_null):
+        # Each real patient's first draw; second ones only stand in for those who got no label.
+        order = rng.permutation(len(points))
+        repeated = np.ones(len(order), bool)
+        repeated[np.unique(stands_for[order], return_index=True)[1]] = False
+        picked = order[np.argsort(repeated, kind="stable")[: len(labels)]]
+        scores.append(in_group_proportions(points[picked], null_labels[picked], k))
+    null = pd.DataFrame(scores)
     p_values = (((null >= observed).sum() + 1) / (null.count() + 1)).where(~np.isnan(observed))
     table = pd.DataFrame({"igp": observed, "igp_null": null.mean(), "p_value": p_values})
     return table.assign(fdr=np.append(fdr(p_values.to_numpy()[:-1]), np.nan))
+
+
+def _null_inputs(model: Model, inputs: Inputs, rng: np.random.Generator) -> Inputs:
+    """Lay null cohorts end to end; each patient lacks the assays and features of a real one."""
+    n_patients = len(inputs.patients)
+    patterns = np.unique(inputs.present, axis=0, return_inverse=True)[1].ravel()
+    # A null cohort is a mixture of the real patients, and that of the identity gives its weights.
+    weights = null_cohorts(np.eye(n_patients, dtype=np.float32), patterns, _N_DRAWS, rng)
+    starts = n_patients * np.arange(_N_DRAWS)[:, None]
+    modalities = {}
+    for mod, real in inputs.assays.items():
+        fill = fill_of(model.encoder, mod)
+        values = np.concatenate(weights[:, real.rows[:, None], real.rows]) @ (real.values - fill)
+        modalities[mod] = Assay(
+            (starts + real.rows).ravel(), values + fill, np.tile(real.coverage, _N_DRAWS)
+        )
+    return Inputs(pd.RangeIndex(_N_DRAWS * n_patients), modalities)
 
 
 def contrasts(labels: Array, k: int) -> Array:

@@ -6,12 +6,13 @@ the views and the position are taken as jointly Gaussian, so any views predict t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import softmax
 
 from .._utils.arrays import Array, block_slices
-from .rule import SMALLEST_MEAN, Rule, log_softmax
+from .rule import SMALLEST_MEAN, Rule
 
 _EM_STEPS = 12
 _PRIOR_PATIENTS = 3.0
@@ -22,28 +23,8 @@ _SHRINKAGE = 0.2
 _DISCORD = 5.0  # in sd, and in multiples of the expected squared distance
 
 
-class Measured(NamedTuple):
-    """What the encoder makes of some patients, along the rule's directions.
-
-    `positions` is (patients, directions), `views` (patients, assays, directions) and `coverage`
-    (patients, assays). An assay that a patient lacks has a view and a coverage of zero.
-    """
-
-    positions: Array
-    views: Array
-    coverage: Array
-
-
-class Weighed(NamedTuple):
-    """The groups' probabilities, the expected positions, and whose assays fit no group together."""
-
-    probabilities: Array
-    positions: Array
-    discordant: Array
-
-
 @dataclass(frozen=True)
-class Evidence:
+class ViewDistribution:
     """How the views of the training cohort were distributed.
 
     Attributes
@@ -56,7 +37,7 @@ class Evidence:
     noise
         Each view's error covariance when half of its features are missing.
     drift
-        The error covariance of a new patient's position, however fully measured.
+        The error covariance of a new patient's position, however fully
     counts, usual_coverage
         How many patients had each assay, and the coverage that nearly all of them reached.
     common
@@ -74,31 +55,37 @@ class Evidence:
     usual_coverage: Array
     common: Array
 
-    def weigh(self, rule: Rule, measured: Measured) -> Weighed:
-        """Weigh what is measured of each patient; each needs at least one assay."""
-        k, count = len(self.shares), len(measured.positions)
-        result = Weighed(np.empty((count, k)), measured.positions.copy(), np.empty(count, bool))
-        relative = np.minimum(1, measured.coverage / self.usual_coverage)
-        for coverage, alike in _alike(np.ceil(relative * _COVERAGE_STEPS) / _COVERAGE_STEPS):
+    def weigh(
+        self, rule: Rule, positions: Array, views: Array, coverage: Array
+    ) -> tuple[Array, Array]:
+        """Return the groups' probabilities, and whose assays fit no group together.
+
+        `positions` is (patients, directions), `views` (patients, assays, directions) and `coverage`
+        (patients, assays). Each patient needs an assay; one that they lack has a coverage of zero.
+        """
+        k = len(self.shares)
+        probabilities, discordant = np.empty((len(views), k)), np.empty(len(views), bool)
+        relative = np.minimum(1, coverage / self.usual_coverage)
+        for shared, alike in equal_rows(np.ceil(relative * _COVERAGE_STEPS) / _COVERAGE_STEPS):
             for run in block_slices(len(alike), k * max(k, len(self.covariance))):
                 rows = alike[run]
-                own = self._weigh_alike(
-                    rule, measured.positions[rows], measured.views[rows], coverage
+                probabilities[rows], discordant[rows] = self._weigh_alike(
+                    rule, positions[rows], views[rows], shared
                 )
-                for whole, part in zip(result, own, strict=True):
-                    whole[rows] = part
-        return result
+        return probabilities, discordant
 
-    def _weigh_alike(self, rule: Rule, positions: Array, views: Array, coverage: Array) -> Weighed:
+    def _weigh_alike(
+        self, rule: Rule, positions: Array, views: Array, coverage: Array
+    ) -> tuple[Array, Array]:
         has, width = coverage > 0, positions.shape[1]
         seen, share = np.flatnonzero(np.repeat(has, width)), coverage[has, None]
         # Missing features pull a view towards the blank one; undoing that magnifies its noise.
         restored = ((views[:, has] - (1 - share) * self.blank[has]) / share).reshape(len(views), -1)
-        noise = _block_diagonal(self.noise[has] * (1 / share - 1)[:, :, None])
+        noise = block_diag(*self.noise[has] * (1 / share - 1)[:, :, None])
         spread = self.covariance[np.ix_(seen, seen)] + noise
         gaps = restored[:, None] - self.means[:, seen]
-        distances = self._distances(gaps, spread + _block_diagonal(self.noise[has]), seen)
-        weights = np.exp(log_softmax(np.log(self.shares) - distances / 2))
+        distances = self._distances(gaps, spread + block_diag(*self.noise[has]), seen)
+        weights = softmax(np.log(self.shares) - distances / 2, axis=1)
 
         completed, error = self._regress(gaps, seen, noise)
         if has.all() or (self.common == has).all(axis=1).any():
@@ -109,18 +96,17 @@ class Evidence:
         everything = np.flatnonzero(np.repeat(self.counts > 0, width))
         error -= self._regress(np.zeros(len(everything)), everything, 0)[1]
         by_group = rule.probabilities(completed, error + self.drift)
-        return Weighed(
+        return (
             np.einsum("ig,igk->ik", weights, by_group),
-            np.einsum("ig,igd->id", weights, completed),
             _is_discordant(distances.min(axis=1), len(spread), self.counts[has].min()),
         )
 
     def _regress(self, gaps: Array, seen: Array, noise: Array | float) -> tuple[Array, Array]:
         """Predict the position in each group from the views' gaps to it; and the error."""
-        own = slice(-len(self.drift), None)
-        cross = self.covariance[seen, own]
+        last = slice(-len(self.drift), None)
+        cross = self.covariance[seen, last]
         gain = np.linalg.solve(self.covariance[np.ix_(seen, seen)] + noise, cross)
-        return self.means[:, own] + gaps @ gain, self.covariance[own, own] - cross.T @ gain
+        return self.means[:, last] + gaps @ gain, self.covariance[last, last] - cross.T @ gain
 
     def _distances(self, gaps: Array, spread: Array, seen: Array) -> Array:
         """Return squared Mahalanobis distances to the groups, (patients, groups).
@@ -140,31 +126,31 @@ def _is_discordant(distance: Array, freedom: int, n_patients: int) -> Array:
     return ratio > max(_DISCORD, (1 - variance + _DISCORD * variance**0.5) ** 3)
 
 
-def _alike(rows: Array) -> Iterator[tuple[Array, Array]]:
+def equal_rows(rows: Array) -> Iterator[tuple[Array, Array]]:
     """Yield each distinct row, and the positions at which it stands."""
     distinct, which, counts = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
     runs = np.split(np.argsort(which.ravel(), kind="stable"), np.cumsum(counts)[:-1])
     yield from zip(distinct, runs, strict=False)
 
 
-def _block_diagonal(blocks: Array) -> Array:
-    size = blocks.shape[0] * blocks.shape[1]
-    return np.einsum("ab,aij->aibj", np.eye(len(blocks)), blocks).reshape(size, size)
-
-
-def fit_evidence(measured: Measured, labels: Array, k: int, blank: Array, noise: Array) -> Evidence:
-    """Summarise the labelled training patients."""
-    has = measured.coverage > 0
-    members = np.eye(k)[labels]
-    blocks = np.concatenate([measured.views, measured.positions[:, None]], axis=1)
+def fit_view_distribution(
+    positions: Array, views: Array, coverage: Array, members: Array, blank: Array, noise: Array
+) -> ViewDistribution:
+    """Summarise the labelled training patients; `members` marks (patients, groups)."""
+    has = coverage > 0
+    blocks = np.concatenate([views, positions[:, None]], axis=1)
     means, covariance = _moments(blocks, np.column_stack([has, has.any(axis=1)]), members)
     patterns, counts = np.unique(has, axis=0, return_counts=True)
-    common = patterns[counts >= max(_COMMON_PATIENTS, _COMMON_SHARE * len(labels))]
-    usual = [np.quantile(own[own > 0], 0.02) if own.any() else 1.0 for own in measured.coverage.T]
-    width = measured.positions.shape[1]
-    drift = _DRIFT * covariance[-width:, -width:] / len(labels) ** 0.5
+    common = patterns[counts >= max(_COMMON_PATIENTS, _COMMON_SHARE * len(members))]
+    usual = [
+        np.quantile(shares[shares > 0], 0.02) if shares.any() else 1.0 for shares in coverage.T
+    ]
+    width = positions.shape[1]
+    drift = _DRIFT * covariance[-width:, -width:] / len(members) ** 0.5
     shares, had = members.mean(axis=0), has.sum(axis=0)
-    return Evidence(shares, means, covariance, blank, noise, drift, had, np.array(usual), common)
+    return ViewDistribution(
+        shares, means, covariance, blank, noise, drift, had, np.array(usual), common
+    )
 
 
 def _group_means(values: Array, members: Array) -> Array:
@@ -179,7 +165,7 @@ def _moments(views: Array, has: Array, members: Array) -> tuple[Array, Array]:
     counts = has.sum(axis=0).clip(min=1)[:, None]
     variances = np.square((views - views.sum(axis=0) / counts) * has[:, :, None]).sum(0) / counts
     floor = 1e-4 * variances.ravel() + 1e-9
-    patterns = [(np.repeat(row, width), rows) for row, rows in _alike(has) if not row.all()]
+    patterns = [(np.repeat(row, width), rows) for row, rows in equal_rows(has) if not row.all()]
     unknown = np.diag(variances.ravel() * np.repeat((~has).sum(axis=0), width))
     for _ in range(_EM_STEPS if patterns else 1):
         means = _group_means(filled, members)
