@@ -8,7 +8,8 @@ from scipy import sparse
 
 import muomics_dl as mu
 from muomics_dl import _data
-from muomics_dl._normalize.inputs import normalized_frame, training_inputs
+from muomics_dl._normalize.cohort import normalize_for, refit_on, training_inputs
+from muomics_dl._normalize.inputs import normalized_frame, normalized_inputs
 from muomics_dl._normalize.scaler import Scaler
 from muomics_dl._normalize.scaler_fit import refit_scaler
 from muomics_dl._normalize.scaler_store import stored_scalers
@@ -204,3 +205,59 @@ def test_bad_input_is_refused_and_changes_nothing(mdata, snapshot, options, mess
     with pytest.raises(ValueError, match=message):
         mu.pp.normalize(mdata, **options)
     assert snapshot(mdata) == before
+
+
+@pytest.mark.parametrize("subset", [np.s_[1:, :], np.s_[:, 9:], np.s_[::2, ::3], np.s_[[4], :]])
+def test_a_subset_keeps_the_scaling_until_its_values_change(subset):
+    adata = table(noise(n_vars=90))
+    mu.pp.normalize(adata)
+    whole, part = mu.get.normalized(adata), adata[subset].copy()
+    pd.testing.assert_frame_equal(mu.get.normalized(part), whole.iloc[subset])
+    part.X = part.X * 2
+    with pytest.raises(mu.StaleResultError):
+        mu.get.normalized(part)
+
+
+def test_one_changed_value_is_noticed_after_a_subset_of_patients(normalized):
+    part = normalized[1:].copy()
+    part["rna"].X[3, 3] += 1
+    with pytest.raises(mu.StaleResultError):
+        mu.get.normalized(part, "rna")
+
+
+@pytest.mark.parametrize(("first", "second"), [("gu2019", None), (None, "gu2019")])
+def test_an_automatic_scaling_does_not_outlive_its_preset(make_cohort, first, second):
+    used, fresh = make_cohort(), make_cohort()
+    normalize_for(used, None, first)
+    (_, after), (_, alone) = (normalize_for(data, None, second) for data in (used, fresh))
+    assert after.patients.equals(alone.patients)
+    np.testing.assert_array_equal(after.modalities["rna"].values, alone.modalities["rna"].values)
+    np.testing.assert_array_equal(after.modalities["rna"].values, mu.get.normalized(used, "rna"))
+
+
+def test_a_scaling_that_the_user_asked_for_is_kept(mdata):
+    mu.pp.normalize(mdata, mods="rna", n_features=7)
+    scalers, _ = normalize_for(mdata, None, None)
+    assert (len(scalers["rna"].features), list(scalers)) == (7, sorted(mdata.mod))
+
+
+def test_held_out_patients_leave_no_trace_in_a_scaling():
+    values = noise()
+    values[40:, :5] *= 9
+    early, late = table(values), table(values[:40])
+    for adata in (early, late):
+        mu.pp.normalize(adata, n_features=5, exclude="f019")
+    expected = stored_scalers(late)["data"].fitted
+    assert not stored_scalers(early)["data"].features.equals(expected.index)
+    after_a_split = training_inputs(early[:40].copy())[0]
+    in_a_fold = refit_on(early, stored_scalers(early), late.obs_names)
+    for scalers in (after_a_split, in_a_fold):
+        pd.testing.assert_frame_equal(scalers["data"].fitted, expected)
+
+
+def test_new_patients_who_lack_the_batch_column_are_told():
+    adata = table(noise())
+    adata.obs["plate"] = ["a", "b"] * 30
+    mu.pp.normalize(adata, batch="plate")
+    with pytest.warns(UserWarning, match="'plate', but these 60 patients"):
+        normalized_inputs(table(noise()), stored_scalers(adata))

@@ -65,6 +65,8 @@ def batch_offsets(block: Array, batches: Array, n_batches: int) -> Array:
     overall = summarize(block)["robust_mean"]
     offsets = np.zeros((n_batches, block.shape[1]), np.float32)
     for batch in range(n_batches):
-        own = summarize(block[batches == batch])
-        offsets[batch] = np.where(own["n_measured"] >= MIN_BATCH, own["robust_mean"] - overall, 0)
+        within = summarize(block[batches == batch])
+        offsets[batch] = np.where(
+            within["n_measured"] >= MIN_BATCH, within["robust_mean"] - overall, 0
+        )
     return offsets

@@ -1,8 +1,9 @@
 """A cohort's normalised values, aligned by patient: what networks and clustering start from."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ from .. import _data
 from .._data import Data
 from .._utils.arrays import Array, block_slices
 from .scaler import Scaler
-from .scaler_store import stored_scalers
+from .scaler_fit import Fit
 
 
 @dataclass(frozen=True)
-class Assay:
+class ModalityInputs:
     """One modality of the patients who have it.
 
     Attributes
@@ -35,35 +36,44 @@ class Assay:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The patients with at least one assay, sorted by name, and each modality's `Assay`."""
+    """The patients with at least one assay, sorted by name, and their values in each modality."""
 
     patients: pd.Index
-    assays: dict[str, Assay]
+    modalities: dict[str, ModalityInputs]
 
     @property
     def present(self) -> Array:
         """Who has which assay: patients by modalities."""
-        present = np.zeros((len(self.patients), len(self.assays)), bool)
-        for position, assay in enumerate(self.assays.values()):
-            present[assay.rows, position] = True
+        present = np.zeros((len(self.patients), len(self.modalities)), bool)
+        for position, modality in enumerate(self.modalities.values()):
+            present[modality.rows, position] = True
         return present
+
+    @property
+    def assays(self) -> dict[str, ModalityInputs]:
+        """Use `modalities`."""
+        return self.modalities
+
+    def with_assays(self, *, every: bool = False) -> Self:
+        """Use `with_modalities`."""
+        return self.with_modalities(every=every)
 
     def restrict(self, keep: Array) -> Self:
         """Return the patients marked in a boolean mask."""
         if keep.all():
             return self
         new_rows = np.cumsum(keep) - 1
-        assays = {}
-        for mod, assay in self.assays.items():
-            kept = keep[assay.rows]
-            assays[mod] = Assay(
-                new_rows[assay.rows[kept]], assay.values[kept], assay.coverage[kept]
+        modalities = {}
+        for mod, modality in self.modalities.items():
+            kept = keep[modality.rows]
+            modalities[mod] = ModalityInputs(
+                new_rows[modality.rows[kept]], modality.values[kept], modality.coverage[kept]
             )
-        return type(self)(self.patients[keep], assays)
+        return type(self)(self.patients[keep], modalities)
 
-    def with_assays(self, *, every: bool = False) -> Self:
+    def with_modalities(self, *, every: bool = False) -> Self:
         """Return the patients who have an assay, or every one."""
-        return self.restrict(self.present.sum(axis=1) >= (len(self.assays) if every else 1))
+        return self.restrict(self.present.sum(axis=1) >= (len(self.modalities) if every else 1))
 
 
 def batches_of(data: Data, mod: str, batch: str | None) -> pd.Series | None:
@@ -75,49 +85,63 @@ def batches_of(data: Data, mod: str, batch: str | None) -> pd.Series | None:
 
 
 def normalized_inputs(
-    data: Data, scalers: Mapping[str, Scaler], patients: pd.Index | None = None
+    data: Data,
+    scalers: Mapping[str, Scaler],
+    patients: pd.Index | None = None,
+    *,
+    fits: Mapping[str, Fit] | None = None,
 ) -> Inputs:
     """Apply scalers to any cohort, or to some of its patients.
 
     A modality that the cohort lacks has no rows. An AnnData stands for the modality with which
-    it shares most features.
+    it shares most features. `fits` of this very cohort spare computing its library sizes again.
     """
     everyone = _data.patients(data)
     everyone = everyone if patients is None else everyone[everyone.isin(patients)]
     sources = matching_modalities(data, scalers)
-    assays = {}
+    modalities = {}
     for mod, scaler in sorted(scalers.items()):
         rows, scaled = np.empty(0, np.intp), np.empty((0, len(scaler.features)), np.float32)
         if mod in sources:
-            values = _data.matrix(data, sources[mod], scaler.settings.layer).restrict(everyone)
+            if fits and mod in fits:
+                values, read = fits[mod].values, fits[mod].read
+            else:
+                values = _data.matrix(data, sources[mod], scaler.settings.layer)
+                values, read = values.restrict(everyone), None
             rows = everyone.get_indexer(values.patients)
-            scaled = scaler.transform(values, batches_of(data, mod, scaler.settings.batch))
-        assays[mod] = _filled(rows, scaled, scaler.fitted["fill"].to_numpy())
-    return Inputs(everyone, assays).with_assays()
+            batches = batches_of(data, sources[mod], scaler.settings.batch)
+            if batches is None and len(scaler.batch_offsets):
+                warnings.warn(
+                    f"Modality {mod!r} was corrected for {scaler.settings.batch!r}, but these "
+                    f"{len(rows)} patients have no such column, so theirs is not. Add it to obs.",
+                    stacklevel=2,
+                )
+            scaled = scaler.transform(values, batches, read)
+        modalities[mod] = _filled(rows, scaled, scaler.fitted["fill"].to_numpy())
+    return Inputs(everyone, modalities).with_modalities()
 
 
-def training_inputs(
-    data: Data, mods: str | Iterable[str] | None = None
-) -> tuple[dict[str, Scaler], Inputs]:
-    """Read a cohort's own scalers and apply them to the patients whom they were meant for."""
-    scalers = stored_scalers(data, mods)
-    inputs = normalized_inputs(data, scalers)
-    if any(scaler.settings.complete for scaler in scalers.values()):
-        inputs = inputs.with_assays(every=True)
-    return scalers, inputs
+def training_inputs(data: Data, mods: Any = None) -> tuple[dict[str, Scaler], Inputs]:
+    """Use `cohort.training_inputs`."""
+    import importlib
+
+    return importlib.import_module(f"{__package__}.cohort").training_inputs(data, mods)  # type: ignore[no-any-return]
+
+
+Assay = ModalityInputs
 
 
 def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, str]:
     """Map each scaler that the cohort can feed to the cohort's name for that modality."""
     # Picking a few patients from a MuData leaves the assays that they lack there, but empty.
-    present = {mod: own for mod, own in _data.modalities(data).items() if 0 not in own.shape}
+    present = {mod: x for mod, x in _data.modalities(data).items() if 0 not in x.shape}
     if list(present) == [_data.LONE_MODALITY]:
         features = present[_data.LONE_MODALITY].var_names
 
         def jaccard(mod: str) -> float:
-            own = scalers[mod].features
-            shared = int(own.isin(features).sum())
-            return shared / (len(own) + len(features) - shared)
+            wanted = scalers[mod].features
+            shared = int(wanted.isin(features).sum())
+            return shared / (len(wanted) + len(features) - shared)
 
         best = max(sorted(scalers), key=jaccard)
         return {best: _data.LONE_MODALITY}
@@ -126,7 +150,7 @@ def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, 
     return {mod: mod for mod in scalers if mod in present}
 
 
-def _filled(rows: Array, scaled: Array, fill: Array) -> Assay:
+def _filled(rows: Array, scaled: Array, fill: Array) -> ModalityInputs:
     coverage = np.empty(len(rows))
     for run in block_slices(*scaled.shape):
         missing = np.isnan(scaled[run])
@@ -134,11 +158,13 @@ def _filled(rows: Array, scaled: Array, fill: Array) -> Assay:
         np.copyto(scaled[run], fill, where=missing)
     has = coverage > 0
     return (
-        Assay(rows, scaled, coverage) if has.all() else Assay(rows[has], scaled[has], coverage[has])
+        ModalityInputs(rows, scaled, coverage)
+        if has.all()
+        else ModalityInputs(rows[has], scaled[has], coverage[has])
     )
 
 
 def normalized_frame(data: Data, mod: str, scaler: Scaler) -> pd.DataFrame:
     """Apply one scaler: the patients who have the assay, by the selected features."""
     inputs = normalized_inputs(data, {mod: scaler})
-    return pd.DataFrame(inputs.assays[mod].values, inputs.patients, scaler.features)
+    return pd.DataFrame(inputs.modalities[mod].values, inputs.patients, scaler.features)

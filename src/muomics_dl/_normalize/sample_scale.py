@@ -5,6 +5,7 @@ Each patient is treated against a stored reference, never against the others in 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from .._data import Matrix
 from .._stats.library_size import tmm_factors, upper_quartile_factors
 from .._utils.arrays import Array, block_slices
 
-LIBRARY_METHODS = ("tmm", "upper_quartile", "total")
+Library: TypeAlias = Literal["tmm", "upper_quartile", "total"]
+Reader: TypeAlias = Callable[[slice | Array, slice], Array]  # from columns and rows to a block
 
 _PRIOR_COUNT = 2.0
 _MAX_QUANTILES = 4096
@@ -35,7 +37,7 @@ class SampleScale:
         The distribution that every patient is given; empty for none.
     """
 
-    library: str | None
+    library: Library | None
     log: bool
     reference: pd.Series
     quantiles: Array
@@ -50,7 +52,7 @@ class SampleScale:
             counts *= per_million
         return np.log2(counts, out=counts) if self.log else counts
 
-    def reader(self, values: Matrix) -> Callable[[slice | Array, slice], Array]:
+    def reader(self, values: Matrix) -> Reader:
         """Return a function that reads transformed blocks, with NaN for what is not finite."""
         sizes = self._relative_sizes(values) if self.library else None
 
@@ -105,7 +107,7 @@ class SampleScale:
 
 
 def fit_sample_scale(
-    values: Matrix, *, library: str | None, log: bool, quantile: bool
+    values: Matrix, *, library: Library | None, log: bool, quantile: bool
 ) -> SampleScale:
     """Learn the references from a training cohort."""
     reference = pd.Series([], index=values.features[:0], dtype=np.float64)

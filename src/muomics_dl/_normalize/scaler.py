@@ -9,27 +9,10 @@ import pandas as pd
 
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
-from .sample_scale import SampleScale
+from .sample_scale import Reader, SampleScale
+from .settings import ScalerSettings
 
 FITTED = ("center", "scale", "lower", "upper", "fill")
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """How to normalise one modality; :func:`~muomics_dl.pp.normalize` explains each setting."""
-
-    kind: str
-    layer: str | None = None
-    library: str | None = None
-    log: bool = False
-    quantile: bool = False
-    scale: str = "zscore"
-    n_features: int | None = None
-    max_missing: float = 1.0
-    deduplicate: bool = False
-    drop_constant: bool = False
-    complete: bool = False
-    batch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +32,7 @@ class Scaler:
         What is first subtracted for each known batch: batches by selected features.
     """
 
-    settings: Scaling
+    settings: ScalerSettings
     samples: SampleScale
     fitted: pd.DataFrame
     batch_offsets: pd.DataFrame
@@ -64,8 +47,13 @@ class Scaler:
         """Whether every normalised value lies between 0 and 1."""
         return bool((self.fitted["lower"] >= 0).all() and (self.fitted["upper"] <= 1).all())
 
-    def transform(self, values: Matrix, batches: pd.Series | None = None) -> Array:
-        """Normalise a modality's patients, with NaN where a selected feature is not measured."""
+    def transform(
+        self, values: Matrix, batches: pd.Series | None = None, read: Reader | None = None
+    ) -> Array:
+        """Normalise a modality's patients, with NaN where a selected feature is not measured.
+
+        `read` is ``samples.reader(values)``, where the caller has it already.
+        """
         positions = values.features.get_indexer(self.features)
         found = np.flatnonzero(positions >= 0)
         scaled = np.full((len(values.patients), len(positions)), np.nan, np.float32)
@@ -75,7 +63,7 @@ class Scaler:
         # The last row, of zeros, serves patients whose batch is unknown.
         offsets = np.vstack([self.batch_offsets.to_numpy(np.float32)[:, found], 0 * center])
         codes = batch_codes(self.batch_offsets.index, batches, values.patients)
-        read = self.samples.reader(values)
+        read = read or self.samples.reader(values)
         targets = slice(None) if len(found) == len(positions) else found
         for rows in block_slices(len(scaled), len(found)):
             block = read(positions[found], rows)
@@ -101,7 +89,7 @@ class Scaler:
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         """Rebuild a scaler from its `state`."""
-        settings = Scaling(**metadata["settings"])
+        settings = ScalerSettings(**metadata["settings"])
         features, batches, reference_features = (
             pd.Index(metadata[name], dtype=object)
             for name in ("features", "batches", "reference_features")

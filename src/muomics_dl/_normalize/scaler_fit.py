@@ -1,7 +1,7 @@
 """Fitting a scaler: summarise every feature, select some, and fix their scaling."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,9 @@ import pandas as pd
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
 from .feature_summaries import MIN_BATCH, batch_offsets, column_hashes, summarize
-from .sample_scale import SampleScale, fit_sample_scale
-from .scaler import Scaler, Scaling, batch_codes
-
-SCALES = ("zscore", "minmax", "none")
+from .sample_scale import Reader, SampleScale, fit_sample_scale
+from .scaler import Scaler, batch_codes
+from .settings import Scale, ScalerSettings
 
 _Z_LIMIT = 3.0
 _MIN_COUNT = 5.0  # at the average depth, in at least 5% of the patients
@@ -23,14 +22,24 @@ class NoUsableFeatureError(ValueError):
     """Every feature of a modality was dropped."""
 
 
+@dataclass(frozen=True)
+class Fit:
+    """A scaler, and what fitting it leaves behind."""
+
+    scaler: Scaler
+    reasons: pd.Series  # why each feature was dropped; "" if it was selected
+    values: Matrix  # what it was fitted on
+    read: Reader  # of those values, with their library sizes already computed
+
+
 def fit_scaler(
     values: Matrix,
-    settings: Scaling,
+    settings: ScalerSettings,
     *,
     batches: pd.Series | None = None,
     exclude: Collection[str] = (),
-) -> tuple[Scaler, pd.Series]:
-    """Fit a scaler, and say of each feature why it was dropped ("" if it was selected)."""
+) -> Fit:
+    """Fit a scaler to a modality's values."""
     samples = fit_sample_scale(
         values, library=settings.library, log=settings.log, quantile=settings.quantile
     )
@@ -63,7 +72,8 @@ def fit_scaler(
         runs = block_slices(len(positions), len(values.patients))
         offsets = np.hstack([corrected(positions[run])[1] for run in runs])
     fitted = _scaling(summary.loc[selected], settings.scale)
-    return Scaler(settings, samples, fitted, pd.DataFrame(offsets, known, selected)), reasons
+    scaler = Scaler(settings, samples, fitted, pd.DataFrame(offsets, known, selected))
+    return Fit(scaler, reasons, values, read)
 
 
 def refit_scaler(scaler: Scaler, values: Matrix, batches: pd.Series | None = None) -> Scaler:
@@ -75,7 +85,7 @@ def refit_scaler(scaler: Scaler, values: Matrix, batches: pd.Series | None = Non
         scaler.settings, n_features=None, max_missing=1.0, deduplicate=False, drop_constant=False
     )
     others = values.features.difference(scaler.features)
-    fresh, _ = fit_scaler(values, keep_all, batches=batches, exclude=others)
+    fresh = fit_scaler(values, keep_all, batches=batches, exclude=others).scaler
     fitted = fresh.fitted.combine_first(scaler.fitted).loc[scaler.features, scaler.fitted.columns]
     offsets = fresh.batch_offsets.reindex(columns=scaler.features, fill_value=0.0)
     return Scaler(scaler.settings, fresh.samples, fitted, offsets)
@@ -90,7 +100,7 @@ def _large_batches(batches: pd.Series | None, patients: pd.Index) -> pd.Index:
 
 def _reasons_to_drop(
     summary: pd.DataFrame,
-    settings: Scaling,
+    settings: ScalerSettings,
     samples: SampleScale,
     n_patients: int,
     exclude: Collection[str],
@@ -122,7 +132,7 @@ def _reasons_to_drop(
     return reasons
 
 
-def _scaling(summary: pd.DataFrame, method: str) -> pd.DataFrame:
+def _scaling(summary: pd.DataFrame, method: Scale) -> pd.DataFrame:
     summary = summary.drop(columns="hash").astype(np.float64)
     if method == "zscore":
         center, scale = summary["robust_mean"], summary["robust_sd"].replace(0, 1)

@@ -1,6 +1,5 @@
 """Keeping a scaler in its modality: fitted values in `var`, settings in `uns["normalize"]`."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 
 import numpy as np
@@ -8,17 +7,27 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data
+from .._utils.arguments import Names
 from .._utils.errors import MissingStepError, StaleResultError, examples
+from .provenance import forget_source, has_changed, record_source, saw_other_patients
 from .sample_scale import SampleScale
-from .scaler import FITTED, Scaler, Scaling
+from .scaler import FITTED, Scaler
+from .settings import ScalerSettings
 
 KEY = "normalize"
+FIT_REASONS = ("missing", "constant", "low count", "duplicate", "low variability")
 
 
 def store_scaler(
-    data: Data, mod: str, scaler: Scaler, reasons: pd.Series, *, preset: str | None = None
+    data: Data,
+    mod: str,
+    scaler: Scaler,
+    reasons: pd.Series,
+    *,
+    preset: str | None = None,
+    automatic: bool = False,
 ) -> None:
-    """Store a modality's scaler, replacing an earlier one."""
+    """Store a modality's scaler, replacing an earlier one. It is `automatic` if no user asked."""
     values = _data.matrix(data, mod, scaler.settings.layer)
     fitted = scaler.fitted.reindex(values.features)
     reference = scaler.samples.reference
@@ -29,6 +38,7 @@ def store_scaler(
             mod,
             {
                 "selected": values.features.isin(scaler.features),
+                "norm_dropped": pd.Categorical(reasons),
                 **{f"norm_{name}": fitted[name].to_numpy() for name in FITTED},
                 "norm_reference": (
                     reference.reindex(values.features).to_numpy() if len(reference) else None
@@ -44,8 +54,8 @@ def store_scaler(
             values={
                 "dropped": reasons[reasons != ""].value_counts().sort_index().to_dict(),
                 "n_selected": len(scaler.features),
-                "names_digest": _data.names_digest(values),
-                "values_digest": _data.matrix_digest(values),
+                "automatic": automatic,
+                **record_source(data, mod, values),
             },
             tables={
                 "quantiles": pd.DataFrame({"value": scaler.samples.quantiles}),
@@ -65,16 +75,47 @@ def store_scaler(
 def discard_scaler(data: Data, mod: str) -> None:
     """Remove a modality's scaler, if it has one."""
     _data.discard(data, KEY, mod=mod)
-    columns = ["selected", *(f"norm_{name}" for name in (*FITTED, "reference"))]
+    columns = ["selected", *(f"norm_{name}" for name in (*FITTED, "reference", "dropped"))]
+    forget_source(data, mod)
     _data.write_var(data, mod, dict.fromkeys(columns))
 
 
-def normalized_mods(data: Data, mods: str | Iterable[str] | None = None) -> list[str]:
-    """List those of the modalities that hold a scaler."""
-    return [mod for mod in _data.modalities(data, mods) if _data.stored_keys(data, KEY, mod=mod)]
+def normalized_mods(
+    data: Data, mods: Names | None = None, *, preset: str | None = None, automatic: bool = True
+) -> list[str]:
+    """List those of the modalities that hold a scaler.
+
+    With a `preset`, only its scalers count; without `automatic`, only those that a user asked for.
+    """
+    stored = {
+        mod: _data.load(data, KEY, KEY, mod=mod)
+        for mod in _data.modalities(data, mods)
+        if _data.stored_keys(data, KEY, mod=mod)
+    }
+    return [
+        mod
+        for mod, result in stored.items()
+        if preset in (None, result.params["preset"])
+        and (automatic or not result.values.get("automatic"))
+    ]
 
 
-def stored_scalers(data: Data, mods: str | Iterable[str] | None = None) -> dict[str, Scaler]:
+def fitted_on_others(data: Data, mod: str) -> bool:
+    """Say whether a modality's scaler was fitted on patients who have since been taken out."""
+    result = _data.load(data, KEY, KEY, mod=mod)
+    values = _data.matrix(data, mod, result.params["layer"])
+    return saw_other_patients(data, mod, values, result.values)
+
+
+def excluded_features(data: Data, mod: str) -> pd.Index:
+    """Return the features that a new fit must leave out, as the user did not want them."""
+    var = _data.feature_table(data, mod)
+    # What is neither selected nor dropped by the fit was excluded, or deselected by hand.
+    by_the_fit = var.get("norm_dropped", pd.Series("", var.index)).isin(FIT_REASONS)
+    return var.index[~var["selected"].to_numpy(bool) & ~by_the_fit]
+
+
+def stored_scalers(data: Data, mods: Names | None = None) -> dict[str, Scaler]:
     """Read the scalers of `mods`; by default, of every modality that has one."""
     ready = normalized_mods(data, mods)
     lacking = [mod for mod in _data.modalities(data, mods) if mod not in ready]
@@ -87,14 +128,13 @@ def stored_scalers(data: Data, mods: str | Iterable[str] | None = None) -> dict[
 
 def _stored_scaler(data: Data, mod: str) -> Scaler:
     result = _data.load(data, KEY, KEY, mod=mod)
-    settings = Scaling(**{name: value for name, value in result.params.items() if name != "preset"})
+    settings = ScalerSettings(
+        **{name: value for name, value in result.params.items() if name != "preset"}
+    )
     values = _data.matrix(data, mod, settings.layer)
     var = _data.feature_table(data, mod).set_axis(values.features)
     columns = {f"norm_{name}": name for name in FITTED}
-    same_cohort = _data.names_digest(values) == result.values["names_digest"]
-    if not {"selected", *columns} <= set(var) or (
-        same_cohort and _data.matrix_digest(values) != result.values["values_digest"]
-    ):
+    if not {"selected", *columns} <= set(var) or has_changed(data, mod, values, result.values):
         raise StaleResultError(
             f"Modality {mod!r} has changed since it was normalised. Run mu.pp.normalize again."
         )

@@ -4,7 +4,7 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data
-from .._normalize.inputs import normalized_frame, training_inputs
+from .._normalize.inputs import normalized_frame, normalized_inputs
 from .._normalize.scaler_store import stored_scalers
 
 
@@ -35,5 +35,6 @@ def normalized(mdata: Data, mod: str | None = None) -> pd.DataFrame:
     scaler = stored_scalers(mdata, mod)[mod]
     values = normalized_frame(mdata, mod, scaler)
     if scaler.settings.complete:
-        return values[values.index.isin(training_inputs(mdata)[1].patients)]
+        complete = normalized_inputs(mdata, stored_scalers(mdata)).with_modalities(every=True)
+        return values[values.index.isin(complete.patients)]
     return values

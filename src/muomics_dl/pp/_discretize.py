@@ -10,9 +10,9 @@ from .._data import Data, Matrix
 from .._data._patients import picked
 from .._normalize.aberrance import LEAST_NORMALS, departures
 from .._normalize.sample_scale import SampleScale, fit_sample_scale, looks_unlogged
-from .._normalize.scaler import Scaling
 from .._normalize.scaler_fit import fit_scaler
 from .._normalize.scaler_store import KEY, store_scaler
+from .._normalize.settings import ScalerSettings
 from .._utils.arrays import Array, block_slices
 from .._utils.errors import examples
 from .._utils.progress import log
@@ -88,15 +88,15 @@ def discretize(
     _data.check_key(mdata, KEY, mod=mod)
     tumours = _data.matrix(mdata, mod, layer)
     if isinstance(normals, Data):
-        controls, own_tissues = _data.matrix(normals, mod, layer), _tissues(normals, tissue)
+        controls, control_tissues = _data.matrix(normals, mod, layer), _tissues(normals, tissue)
         _check_comparable(
             tumours, controls, _data.kind_of(mdata, mod, layer), _data.kind_of(normals, mod, layer)
         )
     else:
         names = picked(mdata, "normals", normals)
-        controls, own_tissues = tumours.restrict(names), _tissues(mdata, tissue)
+        controls, control_tissues = tumours.restrict(names), _tissues(mdata, tissue)
         tumours = tumours.restrict(tumours.patients.difference(names))
-    pairs = _pairs(_tissues(mdata, tissue)[tumours.patients], own_tissues[controls.patients])
+    pairs = _pairs(_tissues(mdata, tissue)[tumours.patients], control_tissues[controls.patients])
     copy_number = None if cna is None else _copy_number(mdata, cna, tumours)
 
     scale = _log_scale(controls, is_counts=_data.kind_of(mdata, mod, layer) == "counts")
@@ -127,10 +127,10 @@ def discretize(
 
 def select_states(mdata: Data, mod: str, layer: str | None, dropped: pd.Series) -> None:
     """Make 0/1 values a modality's normalisation, without the features given with a reason."""
-    settings = Scaling("binary", layer=layer, scale="none")
-    scaler, reasons = fit_scaler(_data.matrix(mdata, mod, layer), settings, exclude=dropped.index)
-    reasons.update(dropped)
-    store_scaler(mdata, mod, scaler, reasons, preset="young2017")
+    settings = ScalerSettings("binary", layer=layer, scale="none")
+    fit = fit_scaler(_data.matrix(mdata, mod, layer), settings, exclude=dropped.index)
+    fit.reasons.update(dropped)
+    store_scaler(mdata, mod, fit.scaler, fit.reasons, preset="young2017")
 
 
 def _expression_modality(mdata: Data, mod: str | None, cna: str | None) -> str:
@@ -178,9 +178,10 @@ def _pairs(tumours: pd.Series, normals: pd.Series) -> list[tuple[Array, Array]]:
 
 
 def _log_scale(controls: Matrix, *, is_counts: bool) -> SampleScale:
-    library = "tmm" if is_counts else None
     take_log = is_counts or looks_unlogged(controls)
-    return fit_sample_scale(controls, library=library, log=take_log, quantile=False)
+    return fit_sample_scale(
+        controls, library="tmm" if is_counts else None, log=take_log, quantile=False
+    )
 
 
 def _copy_number(mdata: Data, cna: str, tumours: Matrix) -> Matrix:

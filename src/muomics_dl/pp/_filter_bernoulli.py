@@ -56,12 +56,12 @@ def filter_bernoulli(
     """
     if not (0.5 < threshold <= 1 and 0 < max_correlation <= 1):
         raise ValueError("threshold must lie in (0.5, 1], and max_correlation in (0, 1].")
-    mod, own_layer = _discretized(mdata, mod)
-    layer = layer or own_layer
+    mod, discretized_layer = _discretized(mdata, mod)
+    layer = layer or discretized_layer
     values = _data.matrix(mdata, mod, layer)
-    codes = np.zeros(len(values.patients), int)
+    tissues = np.zeros(len(values.patients), int)
     if tissue is not None:
-        codes = _data.groups(mdata, tissue)[values.patients].cat.codes.to_numpy()
+        tissues = _data.groups(mdata, tissue)[values.patients].cat.codes.to_numpy()
     reasons = pd.Series("", index=values.features, dtype=object)
     for genes, states in values.column_blocks(np.float64):
         known = ~np.isnan(states)
@@ -71,9 +71,9 @@ def filter_bernoulli(
             )
         ones, count = np.nansum(states, axis=0), np.maximum(known.sum(axis=0), 1)
         uniform = (np.maximum(ones, count - ones) / count) >= threshold
-        rows = known.any(axis=1) & (codes >= 0)
+        rows = known.any(axis=1) & (tissues >= 0)
         filled = np.where(known, states, ones / count)[rows]
-        specific = rows.any() and strongest_correlation(filled, codes[rows]) > max_correlation
+        specific = rows.any() and strongest_correlation(filled, tissues[rows]) > max_correlation
         reasons.iloc[genes] = np.select(
             [uniform, specific], ["low variance", "tissue-specific"], ""
         )
@@ -87,8 +87,8 @@ def filter_bernoulli(
 
 def _discretized(mdata: Data, mod: str | None) -> tuple[str, str | None]:
     """Resolve the modality, and return the layer in which it was discretised, if any."""
-    stored = {name: _data.load(mdata, KEY, KEY, mod=name).params for name in normalized_mods(mdata)}
-    layers = {name: own["layer"] for name, own in stored.items() if own["preset"] == "young2017"}
+    discretized = normalized_mods(mdata, preset="young2017")
+    layers = {name: _data.load(mdata, KEY, KEY, mod=name).params["layer"] for name in discretized}
     if mod is None and len(layers) == 1:
         return next(iter(layers.items()))
     if mod is None and not layers and len(names := _data.modalities(mdata)) > 1:

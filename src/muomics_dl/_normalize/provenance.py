@@ -1,0 +1,78 @@
+"""Recognising the values that a scaler was fitted on, in any subset of a modality.
+
+Each patient carries a checksum of their values, which holds while the features are the same. For
+subsets of the features, each feature also carries the value of one patient, its witness.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import _data
+from .._data import Data, Matrix
+from .._utils.arrays import Array
+
+_PATIENTS = "norm_source"  # in the modality's obsm: each patient's number and checksum
+_WITNESS = "norm_witness"  # in its var
+
+
+def record_source(data: Data, mod: str, values: Matrix) -> dict[str, int]:
+    """Mark the values as a scaler's source; return what its stored result must hold."""
+    n_patients, hashes = len(values.patients), _hashes(values.features)
+    numbers = np.arange(n_patients)
+    checksums, witnesses = _fingerprint(values, hashes, hashes % n_patients)
+    rows = pd.DataFrame({"number": numbers, "checksum": checksums}, values.patients, dtype=float)
+    _data.write_obsm(_data.modality(data, mod), _PATIENTS, rows)
+    _data.write_var(data, mod, {_WITNESS: witnesses})
+    return {"n_patients": n_patients, "features_checksum": int(hashes.sum())}
+
+
+def forget_source(data: Data, mod: str) -> None:
+    """Remove what `record_source` wrote."""
+    _data.write_obsm(_data.modality(data, mod), _PATIENTS, None)
+    _data.write_var(data, mod, {_WITNESS: None})
+
+
+def has_changed(data: Data, mod: str, values: Matrix, record: Mapping[str, Any]) -> bool:
+    """Say whether the values differ from those of the same patients and features at the fit."""
+    if "n_patients" not in record:  # format 1 knew only the whole modality
+        is_whole = _data.names_digest(values) == record["names_digest"]
+        return is_whole and _data.matrix_digest(values) != record["values_digest"]
+    adata = _data.modality(data, mod)
+    if _PATIENTS not in adata.obsm or _WITNESS not in adata.var:
+        return True
+    numbers, recorded = _data.read_obsm(adata, _PATIENTS).to_numpy().T
+    known, hashes = np.flatnonzero(~np.isnan(numbers)), _hashes(values.features)
+    row_of = np.full(record["n_patients"], -1)
+    row_of[numbers[known].astype(int)] = known
+    rows = row_of[hashes % len(row_of)]
+    checksums, witnesses = _fingerprint(values, hashes, rows)
+    if hashes.sum() == record["features_checksum"]:
+        return bool((checksums != recorded)[known].any())
+    before = adata.var[_WITNESS].to_numpy(np.float32)
+    return bool(((witnesses != before) & (rows >= 0) & ~np.isnan(before)).any())
+
+
+def saw_other_patients(data: Data, mod: str, values: Matrix, record: Mapping[str, Any]) -> bool:
+    """Say whether the scaler was fitted on patients who are no longer there."""
+    if "n_patients" not in record:
+        return bool(_data.names_digest(values) != record["names_digest"])
+    numbers = _data.read_obsm(_data.modality(data, mod), _PATIENTS)[0]
+    return bool(numbers.nunique() < record["n_patients"])
+
+
+def _hashes(features: pd.Index) -> Array:
+    return pd.util.hash_array(features.to_numpy(), categorize=False).astype(np.uint32)
+
+
+def _fingerprint(values: Matrix, hashes: Array, witness_rows: Array) -> tuple[Array, Array]:
+    """Return each patient's checksum, and each feature's value in its witness's row."""
+    checksums = np.zeros(len(values.patients), np.uint32)
+    witnesses = np.empty(len(hashes), np.float32)
+    for columns, block in values.column_blocks():
+        block += 0.0  # sparse containers drop the sign of a zero
+        checksums += np.einsum("ij,j->i", block.view(np.uint32), hashes[columns] | np.uint32(1))
+        witnesses[columns] = block[witness_rows[columns], np.arange(block.shape[1])]
+    return checksums, witnesses
