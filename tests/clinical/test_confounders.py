@@ -157,3 +157,8 @@ def test_plot_draws_the_table(mdata):
     assert ax.get_yticklabels()[0].get_text() == "plate"
     assert ax.get_legend().get_texts()[0].get_text() == "strong"
     plt.close("all")
+
+
+def test_a_patient_with_two_samples_counts_once():
+    mdata = cohort(patient=np.arange(N) // 2, purity=np.arange(N) // 2 % 7 / 10)
+    assert assess(mdata).loc["purity", "n_patients"] == N / 2

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import muomics_dl as mu
 from muomics_dl._differential.counts import exact, quantiles
-from muomics_dl._differential.counts.glm import Model
+from muomics_dl._differential.counts.glm import CountModel
 from muomics_dl._stats import columnwise
 from muomics_dl._stats.library_size import cohort_factors, tmm_factors, upper_quartile_factors
 
@@ -198,7 +198,7 @@ def test_pooled_samples_give_the_fit_of_all_the_samples(spread):
     rng = np.random.default_rng(0)
     libraries = np.r_[rng.lognormal(0, spread, 299), np.exp(-5 * spread)]
     counts = rng.negative_binomial(2, 2 / (2 + libraries[:, None] * [0.5, 20, 5000]))
-    model = Model.pool(counts.astype(float), np.ones((300, 1)), libraries)
+    model = CountModel.pool(counts.astype(float), np.ones((300, 1)), libraries)
     assert len(model.totals) < 40
     for column, fitted in zip(counts.T, model.fit(0.5)[0], strict=True):
 

@@ -272,3 +272,13 @@ def test_fractional_values_of_uneven_depth_get_a_hint(rng, caplog):
     assert not caplog.records
     first_group(two_groups(values * rng.uniform(1, 4, (20, 1)), 10))
     assert "method='ql'" in caplog.text
+
+
+@pytest.mark.parametrize("tool", ["differential", "correlate"])
+def test_a_second_sample_of_each_patient_changes_nothing(rng, tool):
+    values, tables = rng.normal(8, 1, (30, 20)), []
+    once = two_groups(values, 10, patient=list(map(str, range(30))))
+    for adata in (once, anndata.concat([once, once], index_unique="-")):
+        getattr(mu.tl, tool)(adata)
+        tables.append(getattr(mu.get, tool)(adata))
+    pd.testing.assert_frame_equal(*tables)

@@ -1,6 +1,7 @@
 import logging
 
 import anndata
+import mudata
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,12 +135,16 @@ def test_gu2019_scales_complete_patients_to_the_unit_interval(mdata):
     assert mdata["cna"].var["selected"].sum() == 30
 
 
-@pytest.mark.parametrize("options", [{}, {"quantile": True}, {"library": "upper_quartile"}])
-def test_a_patient_is_scaled_alike_alone_and_after_saving(mdata, options, round_trip):
-    mu.pp.normalize(mdata, **options)
-    scaler = Scaler.from_state(*stored_scalers(round_trip(mdata))["rna"].state())
-    alone = normalized_frame(mdata["rna"][[5], ::-1].copy(), "rna", scaler)
-    np.testing.assert_allclose(alone, mu.get.normalized(mdata, "rna").loc[alone.index], atol=1e-5)
+def test_a_patient_is_scaled_alike_alone_and_after_saving(mdata, round_trip):
+    with _data.mudata_options():
+        thrice = mudata.MuData({name: mdata["rna"].copy() for name in "abc"})
+    mu.pp.normalize(thrice, quantile={"b": True}, library={"c": "upper_quartile"})
+    for mod, saved in stored_scalers(round_trip(thrice)).items():
+        scaler = Scaler.from_state(*saved.state())
+        alone = normalized_frame(thrice[mod][[5], ::-1].copy(), mod, scaler)
+        np.testing.assert_allclose(
+            alone, mu.get.normalized(thrice, mod).loc[alone.index], atol=1e-5
+        )
 
 
 def test_absent_and_missing_counts_do_not_shift_the_others(mdata):

@@ -27,8 +27,8 @@ class Association:
     """A variable against the groups, among the patients who have both."""
 
     names: list[str]  # of the groups
-    codes: Array  # each patient's group
-    values: Array  # centred ranks, or the codes of unordered levels
+    labels: Array  # each patient's group
+    values: Array  # centred ranks, or the labels of unordered levels
     ranked: bool
 
     @classmethod
@@ -48,9 +48,9 @@ class Association:
         ranked = kind != "categorical" and n_levels > 2
         steps = pd.factorize(variable, sort=True)[0]
         values = pd.Series(steps).rank().to_numpy() - (len(steps) + 1) / 2 if ranked else steps
-        codes = groups.cat.codes.to_numpy().astype(np.intp)
+        labels = groups.cat.codes.to_numpy().astype(np.intp)
         order = np.argsort(values, kind="stable")  # so that the patients' order changes nothing
-        return cls(list(groups.cat.categories), codes[order], values[order], ranked)
+        return cls(list(groups.cat.categories), labels[order], values[order], ranked)
 
     def effect(self, group: int | None = None) -> float:
         """Return the effect size, from 0 to 1, of all groups or of one against the rest.
@@ -58,9 +58,9 @@ class Association:
         It is Kelley's epsilon on ranks, or Cramér's V with Bergsma's correction. Both take off
         what chance alone would give, which is a lot where levels are many.
         """
-        codes = self.codes if group is None else (self.codes == group).astype(np.intp)
-        n, k = len(codes), int(codes.max()) + 1
-        statistic = self._statistic(k)(codes[None])[0]
+        labels = self.labels if group is None else (self.labels == group).astype(np.intp)
+        n, k = len(labels), int(labels.max()) + 1
+        statistic = self._statistic(k)(labels[None])[0]
         if self.ranked:
             share = (statistic - (k - 1)) / (n - k)
         else:
@@ -72,22 +72,22 @@ class Association:
     def test(self, seed: int) -> dict[str, object]:
         """Return a row of `TEST_COLUMNS`."""
         score = self._statistic(len(self.names))
-        statistic = float(score(self.codes[None])[0])
+        statistic = float(score(self.labels[None])[0])
         name, p_value = self._closed_form(statistic)
         if p_value is None:
             p_value = permutation_p(
                 score,
-                self.codes,
-                n_permutations=default_permutations(len(self.codes)),
+                self.labels,
+                n_permutations=default_permutations(len(self.labels)),
                 rng=stream(seed, "association"),
             )
         kind = "rank_epsilon" if self.ranked else "cramers_v"
-        row = (name, statistic, self.effect(), kind, float(p_value), len(self.codes), "")
+        row = (name, statistic, self.effect(), kind, float(p_value), len(self.labels), "")
         return dict(zip(TEST_COLUMNS, row, strict=True))
 
     def _closed_form(self, statistic: float) -> tuple[str, float | None]:
         """Name the test, and give its p-value unless counts are so small that it needs shuffles."""
-        sizes = np.bincount(self.codes)
+        sizes = np.bincount(self.labels)
         if self.ranked:
             off_the_mode = len(self.values) - np.unique(self.values, return_counts=True)[1].max()
             # With nearly all values tied, only the others carry information.
@@ -100,7 +100,7 @@ class Association:
         if expected.shape == (2, 2):
             from scipy.stats import fisher_exact
 
-            counts = count_by_group(self.codes[None], 2, self.values, 2)[0]
+            counts = count_by_group(self.labels[None], 2, self.values, 2)[0]
             return "fisher_exact", fisher_exact(counts).pvalue
         return "chi_square_permutation", None
 
@@ -121,8 +121,11 @@ class Association:
         return kruskal_wallis if self.ranked else chi_square
 
 
-def untested(variable: pd.Series, groups: pd.Series, reason: Exception) -> dict[str, object]:
+def untestable_row(variable: pd.Series, groups: pd.Series, reason: Exception) -> dict[str, object]:
     """Return the row of `TEST_COLUMNS` for a variable that could not be tested."""
     n_patients = int((variable.notna() & groups.notna()).sum())
     row = ("none", np.nan, np.nan, "", np.nan, n_patients, f"not tested: {reason}")
     return dict(zip(TEST_COLUMNS, row, strict=True))
+
+
+untested = untestable_row

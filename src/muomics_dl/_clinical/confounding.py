@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._stats.multiple_testing import fdr
-from .association import Association, UntestableError, untested
+from .association import Association, UntestableError, untestable_row
 
 STRONG_EFFECT = 0.5  # the factor accounts for about a quarter of the variation
 MODERATE_EFFECT = 0.3
@@ -58,7 +58,7 @@ def _row(factor: Factor, groups: pd.Series, seed: int) -> dict[str, object]:
     try:
         association = Association.between(factor.values, groups)
     except UntestableError as reason:
-        row |= untested(factor.values, groups, reason) | {"group": "", "group_effect": np.nan}
+        row |= untestable_row(factor.values, groups, reason) | {"group": "", "group_effect": np.nan}
     else:
         effects = _group_effects(association)
         most_affected = association.names[int(np.argmax(np.round(effects, 9)))]

@@ -59,6 +59,12 @@ def read_compared(
     for need, met in needs.items():
         left_out[f"n_without_{need}"] = int((kept & ~met).sum())
         kept &= met
+    if "patient" not in covariates:
+        # Two groups may be a patient's tumour and normal tissue.
+        within = labels if reference is not None or labels.nunique() == 2 else None
+        kept = matrix.patients.isin(
+            _data.one_per_patient(mdata, matrix.patients[kept], within=within)
+        )
 
     sizes = labels[kept].value_counts()
     baseline = (

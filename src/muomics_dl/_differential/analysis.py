@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from .scales import logged, varies
 from .t_tests import moderated, moderated_with_trend, side_moments, welch
 from .tables import fisher
 
+Method: TypeAlias = Literal["exact", "lrt", "ql", "welch", "moderated", "wilcoxon", "fisher"]
+
 COUNT_METHODS = ("exact", "lrt", "ql")
 TESTS = {"welch": welch, "moderated": moderated, "wilcoxon": wilcoxon, "fisher": fisher}
 
@@ -31,7 +34,7 @@ TOO_FEW = "fewer than two values on one side"
 
 
 @dataclass(frozen=True)
-class Settings:
+class DifferentialSettings:
     """How to test. `normalization` and `expression_filter` are None unless values are counts."""
 
     method: str
@@ -47,11 +50,11 @@ class Settings:
         return _EFFECT_KINDS.get(self.method, "difference" if self.scale == "other" else "log2_fc")
 
 
-def scale_libraries(counts: Array, codes: Array, settings: Settings) -> Libraries:
+def scale_libraries(counts: Array, labels: Array, settings: DifferentialSettings) -> Libraries:
     """Filter and scale counts as the settings say."""
     return Libraries.of(
         counts,
-        codes,
+        labels,
         rule=str(settings.expression_filter),
         normalization=str(settings.normalization),
         complete=settings.method in COUNT_METHODS,
@@ -59,7 +62,9 @@ def scale_libraries(counts: Array, codes: Array, settings: Settings) -> Librarie
 
 
 @threads_from_blas()
-def compare(values: Array, design: Design, settings: Settings) -> dict[str, pd.DataFrame]:
+def compare(
+    values: Array, design: Design, settings: DifferentialSettings
+) -> dict[str, pd.DataFrame]:
     """Return each tested group's table, with a row for each column of `values`."""
     if design.reference is None and set(design.labels) == set(design.tested[:2]):
         first, second = design.tested
@@ -74,26 +79,26 @@ def compare(values: Array, design: Design, settings: Settings) -> dict[str, pd.D
     return dict(_compare_values(logged(values, "continuous", settings.scale), design, settings))
 
 
-def untested(n_features: int, reason: str) -> pd.DataFrame:
+def blank_table(n_features: int, reason: str) -> pd.DataFrame:
     """Return the table of a group in which nothing could be tested."""
     return pd.DataFrame(np.nan, index=range(n_features), columns=_COLUMNS).assign(reason=reason)
 
 
 def _compare_counts(
-    counts: Array, design: Design, settings: Settings
+    counts: Array, design: Design, settings: DifferentialSettings
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    for groups, codes in design.count_models():
-        libraries, own = scale_libraries(counts, codes, settings), replace(design, tested=groups)
-        left_out = untested(counts.shape[1], "too few reads")
+    for groups, labels in design.count_models():
+        libraries, model = scale_libraries(counts, labels, settings), replace(design, tested=groups)
+        left_out = blank_table(counts.shape[1], "too few reads")
         if settings.method in COUNT_METHODS:
             left_out.loc[np.isnan(counts.sum(axis=0)), "reason"] = "missing counts"
         if not libraries.kept.any():
             yield from ((group, left_out) for group in groups)
             continue
         if settings.method in COUNT_METHODS:
-            tables = _fit_counts(libraries, codes, own, settings)
+            tables = _fit_counts(libraries, labels, model, settings)
         else:
-            tables = _compare_values(libraries.log_cpm(libraries.counts), own, settings)
+            tables = _compare_values(libraries.log_cpm(libraries.counts), model, settings)
         for group, table in tables:
             whole = table.set_axis(np.flatnonzero(libraries.kept)).reindex(left_out.index)
             yield (
@@ -103,41 +108,41 @@ def _compare_counts(
 
 
 def _fit_counts(
-    libraries: Libraries, codes: Array, design: Design, settings: Settings
+    libraries: Libraries, labels: Array, design: Design, settings: DifferentialSettings
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     counts, sizes = libraries.counts, libraries.effective
     if settings.guard:
-        counts, logs = cap_outliers(counts, codes, sizes), libraries.log_cpm(libraries.counts)
+        counts, logs = cap_outliers(counts, labels, sizes), libraries.log_cpm(libraries.counts)
     fit = compare_counts(
         counts,
-        codes,
+        labels,
         covariate_columns(design.covariates),
         sizes,
         method=settings.method,
         dispersion=str(settings.dispersion),
     )
-    members = np.eye(codes.max() + 1)[codes]
+    members = np.eye(labels.max() + 1)[labels]
     mean_cpm = (members / members.sum(axis=0)).T * (1e6 / sizes) @ counts
     for position, group in enumerate(design.tested):
         effect, statistic, p_value = fit.tests[:, position]
         if settings.guard:
-            contrasts, own = design.contrasts([group]), _rows(logs, design.rows(group))
-            p_value = guarded(p_value, effect, own, contrasts, of_counts=True)[0]
+            contrasts, compared = design.contrasts([group]), _rows(logs, design.rows(group))
+            p_value = guarded(p_value, effect, compared, contrasts, of_counts=True)[0]
         columns = effect, effect, statistic, p_value, mean_cpm[position + 1], mean_cpm[0]
         table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
         yield group, with_reasons(table, {}).assign(**fit.features, prior_df=fit.prior_df)
 
 
 def _compare_values(
-    values: Array, design: Design, settings: Settings
+    values: Array, design: Design, settings: DifferentialSettings
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    for groups in design.batches():
-        own, contrasts = _rows(values, design.rows(groups[0])), design.contrasts(groups)
-        n, mean, _ = side_moments(own, contrasts.members)
-        varying = varies(own)
+    for groups in design.families():
+        compared, contrasts = _rows(values, design.rows(groups[0])), design.contrasts(groups)
+        n, mean, _ = side_moments(compared, contrasts.members)
+        varying = varies(compared)
         tests = np.full((4, len(groups), len(varying)), np.nan)
         if varying.any():
-            tested = own if varying.all() else own.compress(varying, axis=1)
+            tested = compared if varying.all() else compared.compress(varying, axis=1)
             tests[..., varying] = _test(tested, contrasts, settings)
         for position, group in enumerate(groups):
             columns = *tests[:, position], *mean[:, position]
@@ -146,7 +151,7 @@ def _compare_values(
             yield group, with_reasons(table, reasons)
 
 
-def _test(values: Array, contrasts: Contrasts, settings: Settings) -> Array:
+def _test(values: Array, contrasts: Contrasts, settings: DifferentialSettings) -> Array:
     of_counts = settings.method == "moderated" and settings.normalization is not None
     test = moderated_with_trend if of_counts else TESTS[settings.method]
     effect, statistic, p_value = test(values, contrasts)
@@ -169,3 +174,6 @@ def with_reasons(table: pd.DataFrame, reasons: dict[str, Array]) -> pd.DataFrame
     first = np.select(list(reasons.values()), range(len(reasons)), -1)
     table.loc[first >= 0, table.columns.difference(_MEANS)] = np.nan
     return table.assign(reason=np.array([*reasons, np.nan], dtype=object)[first])
+
+
+Settings = DifferentialSettings

@@ -32,9 +32,9 @@ def correlation_table(
     too_few = np.minimum(n_group, present.sum(axis=0) - n_group) < 2
     tables = []
     for position, group in enumerate(groups):
-        own = pd.DataFrame({"correlation": correlation[position], "p_value": p_value[position]})
-        own = with_reasons(own, {TOO_FEW: too_few[position], "constant": constant})
-        own.insert(2, "fdr", fdr(own["p_value"]))
-        table = pd.DataFrame({"feature": names, "group": group, **own})
-        tables.append(table.iloc[np.lexsort((names.codes, -own["correlation"].round(12)))])
+        tests = pd.DataFrame({"correlation": correlation[position], "p_value": p_value[position]})
+        tests = with_reasons(tests, {TOO_FEW: too_few[position], "constant": constant})
+        tests.insert(2, "fdr", fdr(tests["p_value"]))
+        table = pd.DataFrame({"feature": names, "group": group, **tests})
+        tables.append(table.iloc[np.lexsort((names.codes, -tests["correlation"].round(12)))])
     return pd.concat(tables, ignore_index=True)

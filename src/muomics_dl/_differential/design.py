@@ -32,12 +32,12 @@ class Design:
         members = np.column_stack([self.labels[rows] == group for group in groups]).astype(float)
         return Contrasts(members, covariate_columns(self.covariates[rows]))
 
-    def batches(self) -> list[list[str]]:
+    def families(self) -> list[list[str]]:
         """Gather the comparisons that share their `rows`."""
         return [self.tested] if self.reference is None else [[group] for group in self.tested]
 
     def count_models(self) -> Iterator[tuple[list[str], Array]]:
-        """Yield the groups that one model of counts tests, and its codes: 0 for the baseline."""
+        """Yield the groups that one model of counts tests, and its labels: 0 for the baseline."""
         for groups in [[one] for one in self.tested] if self.reference is None else [self.tested]:
             yield groups, pd.Index(groups).get_indexer(self.labels) + 1
 
@@ -53,13 +53,15 @@ class Design:
                     "reference. Use fewer."
                 )
             if _explains(contrasts.covariates, contrasts.members):
-                own = self.covariates[self.rows(group)]
+                compared = self.covariates[self.rows(group)]
                 alone = [
-                    c for c in own if _explains(covariate_columns(own[[c]]), contrasts.members)
+                    c
+                    for c in compared
+                    if _explains(covariate_columns(compared[[c]]), contrasts.members)
                 ]
                 raise ValueError(
-                    f"Who is in group {group!r} follows from {examples(alone or own.columns)}, so "
-                    "their effects cannot be told apart. Leave that out of covariates=."
+                    f"Who is in group {group!r} follows from {examples(alone or list(compared))}, "
+                    "so their effects cannot be told apart. Leave that out of covariates=."
                 )
 
 

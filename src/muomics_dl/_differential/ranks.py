@@ -11,7 +11,10 @@ _EXACT_GROUP = 8  # up to this size, the normal approximation to the rank sum is
 
 
 def mid_ranks(values: Array) -> Array:
-    """Rank each column from 1, giving ties their mean rank. NaN stays NaN."""
+    """Rank each column from 1, giving ties their mean rank. NaN stays NaN.
+
+    ``scipy.stats.rankdata`` takes half as long again, and is slow to import.
+    """
     rows = np.array(values.T, order="C")
     missing = np.isnan(rows)
     rows[missing] = np.inf  # numpy's vectorised sort does not take NaN

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .._stats.multiple_testing import fdr
-from .analysis import TOO_FEW, Settings, untested
+from .analysis import TOO_FEW, DifferentialSettings, blank_table
 
 _DISPERSION_COLUMNS = ["log_cpm", "common", "trended", "gene", "quasi", "prior_df"]
 
@@ -13,7 +13,7 @@ def feature_table(
     found: dict[str, pd.DataFrame],
     features: pd.Index,
     groups: list[str],
-    settings: Settings,
+    settings: DifferentialSettings,
     *,
     max_fdr: float,
     min_fold_change: float,
@@ -22,26 +22,26 @@ def feature_table(
     names = pd.Categorical(features)
     tables = []
     for group in groups:
-        own = found[group] if group in found else untested(len(features), TOO_FEW)
-        adjusted = fdr(own["p_value"])
+        tests = found[group] if group in found else blank_table(len(features), TOO_FEW)
+        adjusted = fdr(tests["p_value"])
         too_small = (
-            own["log2_fc"].abs() <= np.log2(min_fold_change) if min_fold_change > 1 else False
+            tests["log2_fc"].abs() <= np.log2(min_fold_change) if min_fold_change > 1 else False
         )
         table = pd.DataFrame(
             {
                 "feature": names,
                 "group": group,
-                "effect": own["effect"],
+                "effect": tests["effect"],
                 "effect_kind": settings.effect_kind,
-                "log2_fc": own["log2_fc"],
-                "p_value": own["p_value"],
+                "log2_fc": tests["log2_fc"],
+                "p_value": tests["p_value"],
                 "fdr": adjusted,
                 "significant": (adjusted <= max_fdr) & np.logical_not(too_small),
-                **own[["statistic", "mean_group", "mean_reference", "reason"]],
+                **tests[["statistic", "mean_group", "mean_reference", "reason"]],
             }
         )
         # P-values tie where they underflow, or where ranks can say no more.
-        keys = names.codes, -own["effect"].abs(), -own["statistic"].abs(), own["p_value"]
+        keys = names.codes, -tests["effect"].abs(), -tests["statistic"].abs(), tests["p_value"]
         tables.append(table.iloc[np.lexsort(keys)])
     return pd.concat(tables, ignore_index=True)
 
@@ -50,7 +50,9 @@ def dispersion_table(found: dict[str, pd.DataFrame], features: pd.Index) -> pd.D
     """Stack the abundances and dispersions of the features that count tests were run on."""
     names = pd.Categorical(features)
     tables = [
-        pd.DataFrame({"feature": names, "group": group, **own.reindex(columns=_DISPERSION_COLUMNS)})
-        for group, own in found.items()
+        pd.DataFrame(
+            {"feature": names, "group": group, **tests.reindex(columns=_DISPERSION_COLUMNS)}
+        )
+        for group, tests in found.items()
     ]
     return pd.concat(tables, ignore_index=True).dropna(subset="log_cpm")

@@ -25,9 +25,9 @@ def moderate(variances: Array, df: Array, abundance: Array | None = None) -> tup
         return (np.full(len(df), observed.mean()) if abundance is None else np.exp(trend)), np.inf
     prior_df = 2 * _inverse_trigamma(excess)
     prior = np.exp(trend + digamma(prior_df / 2) - np.log(prior_df / 2))
-    own_df = np.where(usable, df, 0)
-    pooled = prior_df * prior + own_df * np.where(usable, variances, 0)
-    return pooled / (prior_df + own_df), prior_df
+    feature_df = np.where(usable, df, 0)
+    pooled = prior_df * prior + feature_df * np.where(usable, variances, 0)
+    return pooled / (prior_df + feature_df), prior_df
 
 
 def total_df(df: Array, prior_df: float) -> Array:

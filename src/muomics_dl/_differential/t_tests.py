@@ -43,8 +43,8 @@ def moderated(values: Array, contrasts: Contrasts, abundance: Array | None = Non
     effect, df = xy / xx, np.maximum(df - 1, 0)
     t, p_value = np.empty((2, *effect.shape))
     with np.errstate(divide="ignore", invalid="ignore"):
-        for group, own in enumerate(np.maximum(yy - effect * xy, 0) / df):
-            variance, prior_df = moderate(own, df[group], abundance)
+        for group, residual in enumerate(np.maximum(yy - effect * xy, 0) / df):
+            variance, prior_df = moderate(residual, df[group], abundance)
             t[group] = effect[group] / np.sqrt(variance / xx[group])
             p_value[group] = 2 * stdtr(total_df(df[group], prior_df), -np.abs(t[group]))
     return np.array([effect, t, p_value])

@@ -11,7 +11,10 @@ _RIDGE = 1e-3
 
 
 def hypergeometric(total: int, marked: int, drawn: int) -> Array:
-    """Return the chances of 0, 1, ... `min(marked, drawn)` marked items among those drawn."""
+    """Return the chances of 0, 1, ... `min(marked, drawn)` marked items among those drawn.
+
+    ``scipy.stats.hypergeom`` is ten times slower for a cohort, and hundreds for a genome.
+    """
     hits = np.arange(min(marked, drawn) + 1)
     cells = np.array([hits, marked - hits, drawn - hits, total - marked - drawn + hits])
     logs = -gammaln(cells + 1).sum(axis=0)  # a negative cell is impossible, and gives -inf

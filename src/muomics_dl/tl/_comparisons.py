@@ -56,16 +56,16 @@ def group_table(compared: Compared, features: pd.DataFrame, effect: str) -> pd.D
     """Count each group's patients and findings."""
     design = compared.design
     rows = []
-    for group, own in features.groupby("group", sort=False, observed=True):
+    for group, tests in features.groupby("group", sort=False, observed=True):
         n_group = int((design.labels == group).sum())
-        found = own.loc[own["significant"], effect]
+        found = tests.loc[tests["significant"], effect]
         rows.append(
             {
                 "group": group,
                 "reference": design.reference,
                 "n_group": n_group,
                 "n_reference": int(design.rows(group).sum()) - n_group,
-                "n_tested": own["p_value"].count(),
+                "n_tested": tests["p_value"].count(),
                 "n_up": (found > 0).sum(),
                 "n_down": (found < 0).sum(),
                 **compared.left_out,

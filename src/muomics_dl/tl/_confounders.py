@@ -75,7 +75,7 @@ def confounders(
     """
     _data.check_key(mdata, key_added)
     seed = resolve_seed(rng)
-    groups = known_groups(_data.compared_groups(mdata, groupby)).dropna()
+    groups = _independent(mdata, _data.compared_groups(mdata, groupby))
     named = named_columns(mdata, "columns", columns, groups.index, taken=[groupby])
     read = _column_factors(mdata, groups, named)
     factors = [*read, *_derived_factors(mdata, groups.index)]
@@ -86,7 +86,7 @@ def confounders(
         params={"groupby": groupby, "columns": [v.name for v in named], "seed": seed},
         sources=_data.Sources(
             groupby=groupby,
-            columns=[str(factor.values.name) for factor in read],
+            columns=[*(str(factor.values.name) for factor in read), *_data.sample_columns(mdata)],
             mods=list(_matrices(mdata)),
         ),
         tables={"tests": assess(factors, groups, seed)},
@@ -96,7 +96,7 @@ def confounders(
 def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
     """Describe in plain words each factor that :func:`confounders` would call strong."""
     try:
-        groups = known_groups(_data.groups(data, groupby)).dropna()
+        groups = _independent(data, _data.groups(data, groupby))
     except NothingToCompareError:
         return []
     read = _column_factors(data, groups, [])
@@ -108,6 +108,12 @@ def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
         for row in assess(factors, groups, seed=0).itertuples()
         if row.strong
     ]
+
+
+def _independent(data: _data.Data, labels: pd.Series) -> pd.Series:
+    """Keep the known labels, one a patient."""
+    known = known_groups(labels).dropna()
+    return known[_data.one_per_patient(data, known.index)]
 
 
 def _column_factors(data: _data.Data, groups: pd.Series, named: list[pd.Series]) -> list[Factor]:
@@ -145,9 +151,9 @@ def _is_copy(variable: pd.Series, others: Iterable[pd.Series]) -> bool:
 
 
 def _in_words(data: _data.Data, name: str) -> str:
-    mod, _, own_name = name.partition(":")
-    of_modality = own_name and mod in _data.modalities(data)
-    return (f"{mod} {own_name}" if of_modality else name).replace("_", " ")
+    mod, _, column = name.partition(":")
+    of_modality = column and mod in _data.modalities(data)
+    return (f"{mod} {column}" if of_modality else name).replace("_", " ")
 
 
 def _site_from_ids(patients: pd.Index) -> pd.Series:

@@ -85,6 +85,8 @@ def correlate(
         mod=mod,
         params={"groupby": groupby, "log": log, "max_fdr": max_fdr, "layer": layer, "kind": kind},
         values={"descriptive": descriptive},
-        sources=_data.Sources(groupby=groupby, mods=[mod], layer=layer),
+        sources=_data.Sources(
+            groupby=groupby, columns=_data.sample_columns(mdata), mods=[mod], layer=layer
+        ),
         tables={name: table.assign(descriptive=descriptive) for name, table in tables.items()},
     )

@@ -1,13 +1,13 @@
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from .. import _data
 from .._data._comparison import Compared, read_compared
 from .._differential import analysis
-from .._differential.analysis import COUNT_METHODS, Settings
+from .._differential.analysis import COUNT_METHODS, DifferentialSettings, Method
 from .._differential.counts.filtering import FILTERS
 from .._differential.guard import ranks_suffice
 from .._differential.results import dispersion_table, feature_table
@@ -25,7 +25,7 @@ _DEFAULTS: dict[str, Any] = {
 }
 _UNEVEN_DEPTH = 1.5
 _CHOICES = {
-    "method": (*COUNT_METHODS, *analysis.TESTS),
+    "method": get_args(Method),
     "normalization": ("tmm", "upper_quartile", "none"),
     "expression_filter": FILTERS,
     "dispersion": ("gene", "trended", "common"),
@@ -40,14 +40,14 @@ def differential(
     groupby: str = "subtype",
     reference: str | None = None,
     groups: str | Iterable[str] | None = None,
-    method: str | None = None,
+    method: Method | None = None,
     covariates: str | Iterable[str] | None = None,
-    preset: str | None = None,
+    preset: Literal["gu2019"] | None = None,
     guard: bool | None = None,
-    normalization: str | None = None,
-    expression_filter: str | None = None,
-    dispersion: str | None = None,
-    scale: str | None = None,
+    normalization: Literal["tmm", "upper_quartile", "none"] | None = None,
+    expression_filter: Literal["counts", "cpm", "none"] | None = None,
+    dispersion: Literal["gene", "trended", "common"] | None = None,
+    scale: Literal["log2", "linear", "other"] | None = None,
     max_fdr: float | None = None,
     min_fold_change: float | None = None,
     layer: str | None = None,
@@ -176,7 +176,12 @@ def differential(
         mod=mod,
         params={**who, **asdict(settings), **cutoffs, "kind": kind, "preset": preset},
         values={"descriptive": descriptive},
-        sources=_data.Sources(groupby=groupby, columns=who["covariates"], mods=[mod], layer=layer),
+        sources=_data.Sources(
+            groupby=groupby,
+            columns=[*who["covariates"], *_data.sample_columns(mdata)],
+            mods=[mod],
+            layer=layer,
+        ),
         tables=tables,
     )
 
@@ -191,7 +196,7 @@ def _cutoffs(chosen: dict[str, Any]) -> dict[str, float]:
     return {name: float(chosen[name]) for name in ("max_fdr", "min_fold_change")}
 
 
-def _settle(compared: Compared, kind: str, chosen: dict[str, Any]) -> Settings:
+def _settle(compared: Compared, kind: str, chosen: dict[str, Any]) -> DifferentialSettings:
     scale, method = chosen["scale"] or infer_scale(compared.values, kind), chosen["method"]
     guard = method is None if chosen["guard"] is None else bool(chosen["guard"])
     if isinstance(method, dict):
@@ -199,7 +204,7 @@ def _settle(compared: Compared, kind: str, chosen: dict[str, Any]) -> Settings:
     method = method or _default_method(compared, kind, scale)
     is_counts = kind == "counts" and method != "fisher"
     dispersion = chosen["dispersion"] or ("trended" if method == "ql" else "gene")
-    return Settings(
+    return DifferentialSettings(
         method=method,
         guard=guard and method != "fisher",
         scale="other" if method == "fisher" else scale,
@@ -217,8 +222,8 @@ def _default_method(compared: Compared, kind: str, scale: str) -> str:
     design = compared.design
     if scale != "other" and kind != "copy_number":
         return "moderated"
-    batches = map(design.contrasts, design.batches())
-    enough = all(ranks_suffice(contrasts, len(compared.features)).all() for contrasts in batches)
+    families = map(design.contrasts, design.families())
+    enough = all(ranks_suffice(contrasts, len(compared.features)).all() for contrasts in families)
     return "wilcoxon" if enough else "moderated"
 
 
@@ -232,7 +237,9 @@ def _warn_of_depth(compared: Compared, mod: str) -> None:
         )
 
 
-def _check_method(compared: Compared, mod: str, settings: Settings, given: dict[str, Any]) -> None:
+def _check_method(
+    compared: Compared, mod: str, settings: DifferentialSettings, given: dict[str, Any]
+) -> None:
     method, values = settings.method, compared.values
     if settings.normalization is not None:
         check_counts(values, mod, method)

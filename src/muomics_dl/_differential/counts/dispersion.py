@@ -15,7 +15,7 @@ from ..._stats.columnwise import map_columns
 from ..._utils.arrays import Array
 from ..shrinkage import moderate
 from .curves import local_means, spline_peaks
-from .glm import Model, quasi_dispersions
+from .glm import CountModel, quasi_dispersions
 from .quantiles import equalize
 
 _GRID = 0.1 * 2.0 ** np.arange(-10, 11)
@@ -35,7 +35,7 @@ class Dispersions:
     _curves: Array
     _local_curves: Array
 
-    def shrunken(self, counts: Array, model: Model) -> tuple[Array, float]:
+    def shrunken(self, counts: Array, model: CountModel) -> tuple[Array, float]:
         """Return the gene dispersions, and the degrees of freedom of their prior."""
         variances, df, _ = quasi_dispersions(counts, model, self.trended)
         informative = _informative(model)
@@ -43,11 +43,11 @@ class Dispersions:
         if np.isinf(prior_df):
             return self.trended, prior_df
         weight = prior_df / (len(counts) - model.design.shape[1])
-        own = _peak(self._curves + weight * self._local_curves)
-        return np.where(informative, own, self.trended), prior_df
+        shrunk = _peak(self._curves + weight * self._local_curves)
+        return np.where(informative, shrunk, self.trended), prior_df
 
 
-def estimate(curves: Array, model: Model) -> Dispersions:
+def estimate(curves: Array, model: CountModel) -> Dispersions:
     """Find the common and trended dispersions from log-likelihood curves."""
     informative = _informative(model)
     common = _common(curves[:, informative])
@@ -58,7 +58,7 @@ def estimate(curves: Array, model: Model) -> Dispersions:
     return Dispersions(common, _peak(local), log_cpm, curves, local)
 
 
-def adjusted_profile_curves(counts: Array, model: Model) -> Array:
+def adjusted_profile_curves(counts: Array, model: CountModel) -> Array:
     """Return Cox-Reid adjusted profile log-likelihoods, which suit any design."""
 
     def profile(totals: Array) -> Array:
@@ -73,14 +73,14 @@ def adjusted_profile_curves(counts: Array, model: Model) -> Array:
     return map_columns(profile, model.totals, height=model.height) + _log_gamma_sums(counts)
 
 
-def conditional_curves(counts: Array, model: Model, groups: Array, libraries: Array) -> Array:
+def conditional_curves(counts: Array, model: CountModel, groups: Array, libraries: Array) -> Array:
     """Return log-likelihoods given each group's total (Robinson and Smyth 2008).
 
     Conditioning needs libraries of one size, and making them so needs a dispersion. A pilot run,
     on features spread evenly over the range of abundance, supplies it.
     """
 
-    def curves_at(dispersion: float, counts: Array, model: Model) -> Array:
+    def curves_at(dispersion: float, counts: Array, model: CountModel) -> Array:
         rates = np.exp(model.fit(dispersion))
         pseudo_counts = map_columns(
             lambda block, rate: equalize(block, rate[groups], libraries, dispersion).clip(0),
@@ -100,7 +100,7 @@ def conditional_curves(counts: Array, model: Model, groups: Array, libraries: Ar
     return curves_at(rough, counts, model)
 
 
-def _informative(model: Model) -> Array:
+def _informative(model: CountModel) -> Array:
     totals = model.totals.sum(axis=0)
     return totals >= min(_MIN_TOTAL, totals.max())
 

@@ -21,7 +21,7 @@ def exact_test(
     """Return p-values for the samples in `member` against the others, given their joint rates."""
     sides = np.array([member, ~member], dtype=float)
     sums = map_columns(
-        lambda block, rate, own: sides @ equalize(block, rate, libraries, own),
+        lambda block, rate, spread: sides @ equalize(block, rate, libraries, spread),
         counts,
         rates,
         dispersion,
@@ -53,8 +53,10 @@ def _beta_binomial_tail(sums: Array, sizes: Array) -> Array:
     tail, term = np.ones(len(few)), np.ones(len(few))
     active, steps = np.flatnonzero(few > 0), np.arange(_TERMS)[:, None]
     while len(active):
-        own, other = np.maximum(few[active] - steps, 0), many[active] + steps
-        ratios = own * (other + b[active]) / ((np.maximum(own - 1, 0) + a[active]) * (other + 1))
+        fewer, other = np.maximum(few[active] - steps, 0), many[active] + steps
+        ratios = (
+            fewer * (other + b[active]) / ((np.maximum(fewer - 1, 0) + a[active]) * (other + 1))
+        )
         terms = term[active] * ratios.cumprod(axis=0)
         tail[active] += terms.sum(axis=0)
         term[active] = terms[-1]

@@ -23,7 +23,7 @@ _MAX_STEPS = 200
 
 
 @dataclass(frozen=True)
-class Model:
+class CountModel:
     """A design and its counts, over weighted stand-ins for the samples."""
 
     design: Array  # stand-ins by coefficients
@@ -132,8 +132,8 @@ class Model:
 
     def log_likelihood(self, means: Array, size: Array | float) -> Array:
         """Return the part of the log-likelihood that depends on the means."""
-        own = np.einsum("ij,ij->j", self.totals, np.log1p(size / means))
-        return -own - size * (self.weights[:, 0] @ np.log1p(means / size))
+        of_counts = np.einsum("ij,ij->j", self.totals, np.log1p(size / means))
+        return -of_counts - size * (self.weights[:, 0] @ np.log1p(means / size))
 
     def cox_reid(self, means: Array, size: Array | float) -> Array:
         """Return the adjustment to the log-likelihood for having estimated the coefficients."""
@@ -162,13 +162,15 @@ class Model:
         return (overall.fit(dispersion)[0] + np.log(1e6)) / np.log(2)
 
 
-def quasi_dispersions(counts: Array, model: Model, dispersion: Array) -> tuple[Array, Array, Array]:
+def quasi_dispersions(
+    counts: Array, model: CountModel, dispersion: Array
+) -> tuple[Array, Array, Array]:
     """Return the deviance per degree of freedom, those degrees, and the fitted coefficients."""
 
     def saturated(block: Array, size: Array) -> Array:
         block = block + _TRACE
-        own = np.einsum("ij,ij->j", block, np.log1p(size / block))
-        return -own - size * np.log1p(block / size).sum(axis=0)
+        of_counts = np.einsum("ij,ij->j", block, np.log1p(size / block))
+        return -of_counts - size * np.log1p(block / size).sum(axis=0)
 
     coefficients = model.fit(dispersion)
     means, size = model.means(coefficients), 1 / dispersion

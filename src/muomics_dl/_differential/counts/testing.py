@@ -9,7 +9,7 @@ from ..._utils.arrays import Array
 from ..shrinkage import moderate, total_df
 from .dispersion import adjusted_profile_curves, conditional_curves, estimate
 from .exact import exact_test
-from .glm import Model, quasi_dispersions
+from .glm import CountModel, quasi_dispersions
 
 _PRIOR_COUNT = 0.125  # keeps the fold change against a group of zeros finite
 _POISSON = 1e-8
@@ -33,9 +33,11 @@ def compare_counts(
     method: str,
     dispersion: str,
 ) -> CountFit:
-    """Run the ``"exact"``, ``"lrt"`` or ``"ql"`` test. `groups` are codes from 0, the baseline."""
+    """Run the ``"exact"``, ``"lrt"`` or ``"ql"`` test. `groups` are labels from 0, the baseline."""
     n_groups = groups.max() + 1
-    model = Model.pool(counts, np.column_stack([np.eye(n_groups)[groups], covariates]), libraries)
+    model = CountModel.pool(
+        counts, np.column_stack([np.eye(n_groups)[groups], covariates]), libraries
+    )
     if method == "exact":
         estimates = estimate(conditional_curves(counts, model, groups, libraries), model)
     else:
@@ -71,12 +73,12 @@ def compare_counts(
     return CountFit(np.array([log2_fc, np.sign(log2_fc) * statistic, p_value]), features, prior_df)
 
 
-def _log2_fold_changes(model: Model, n_groups: int, dispersion: Array) -> Array:
+def _log2_fold_changes(model: CountModel, n_groups: int, dispersion: Array) -> Array:
     coefficients = model.with_prior_count(_PRIOR_COUNT).fit(dispersion)
     return (coefficients[1:n_groups] - coefficients[0]) / np.log(2)
 
 
-def _ratios(model: Model, n_groups: int, dispersion: Array | float) -> Array:
+def _ratios(model: CountModel, n_groups: int, dispersion: Array | float) -> Array:
     """Return the likelihood ratio statistic for merging each group with the baseline."""
     full, ratios = model.maximum(dispersion), []
     for group in range(1, n_groups):
@@ -91,7 +93,7 @@ def _exact(counts: Array, groups: Array, group: int, libraries: Array, dispersio
     if not pair.all():
         counts, libraries = counts[pair], libraries[pair]
     member = groups[pair] > 0
-    model = Model.pool(counts, np.column_stack([~member, member]).astype(float), libraries)
+    model = CountModel.pool(counts, np.column_stack([~member, member]).astype(float), libraries)
     rates = np.exp(model.without_design().fit(dispersion))
     p_value = exact_test(counts, member, libraries, rates, dispersion)
     no_statistic = np.full_like(p_value, np.nan)
