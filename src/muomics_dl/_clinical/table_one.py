@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .._stats.multiple_testing import fdr
-from .association import Association, UntestableError, untested
+from .association import Association, UntestableError, untestable_row
 from .variables import codes_as_levels, kind_of
 
 _MAX_LISTED_LEVELS = 50
@@ -26,7 +26,7 @@ def _test(variable: pd.Series, groups: pd.Series, seed: int) -> dict[str, object
     try:
         row = Association.between(variable, groups).test(seed)
     except UntestableError as reason:
-        row = untested(variable, groups, reason)
+        row = untestable_row(variable, groups, reason)
     missing = int(variable.isna().sum())
     return {"feature": variable.name, "kind": kind_of(variable), **row, "n_missing": missing}
 
