@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -108,6 +109,16 @@ def test_tcga_refuses_before_it_downloads(server, tmp_path):
     assert server.requests == []
     with pytest.raises(FileNotFoundError, match="RPPA"):
         mu.datasets.tcga("KIRC", mods="protein", url=server.url, cache=tmp_path)
+
+
+@pytest.mark.parametrize(("umask", "mode"), [(0o002, 0o664), (0o077, 0o600)])
+def test_the_umask_says_who_may_read_the_cache(server, tmp_path, umask, mode):
+    before = os.umask(umask)
+    try:
+        mu.datasets.tcga("KIRC", mods="rna", url=server.url, cache=tmp_path)
+    finally:
+        os.umask(before)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_file()} == {mode}
 
 
 def test_reactome(server, tmp_path):

@@ -144,6 +144,7 @@ def test_all_samples(write):
         samples="all",
     )
     assert values(mdata, "rna", "g1")["TCGA-A3-0001-11"] == 100
+    assert mdata.obs["patient"].tolist() == [name[:12] for name in mdata.obs_names]
     assert mdata["rna"].obs["sample_type"].tolist()[:3] == ["primary", "normal", "metastasis"]
     assert mdata.obs["age"].dropna().to_dict() == {"TCGA-A3-0001-01": 61, "TCGA-A3-0001-11": 61}
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import muomics_dl as mu
-from muomics_dl.io._tables import matrix as _matrix
-from muomics_dl.io._tables import table as _table
+from muomics_dl.io._tables import body as _body
+from muomics_dl.io._tables import measurements as _measurements
 
 CLEAN = "gene|P1|P2|P3\nTP53|1.5|2000.25|-3\nNA|4|NA|0.125\nMYC|7.25|1234|9\n"
 VALUES = pd.DataFrame(
@@ -243,7 +243,7 @@ def test_dates_made_of_gene_symbols_are_named(read, caplog):
 
 
 def test_many_blocks(read, monkeypatch):
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 2**10)
+    monkeypatch.setattr(_body, "BLOCK_VALUES", 2**10)
     values = np.random.default_rng(0).normal(size=(400, 20)).astype(np.float32)
     frame = pd.DataFrame(values).add_prefix("g", axis=0).add_prefix("P", axis=1)
     assert_values(read(frame.to_csv()), frame.T)
@@ -253,12 +253,12 @@ def test_many_blocks(read, monkeypatch):
 
 
 def test_a_large_count_in_a_later_block(read, monkeypatch):
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 32)
+    monkeypatch.setattr(_body, "BLOCK_VALUES", 32)
     adata = read("gene|P1|P2\ng1|1|2\ng2|16777217|3\ng3|4|5\n")
     assert adata.X.tolist() == [[1, 16777217, 4], [2, 3, 5]]
 
 
 def test_size_limit(read, monkeypatch):
-    monkeypatch.setattr(_table, "MAX_VALUES", 5)
+    monkeypatch.setattr(_measurements, "MAX_VALUES", 5)
     with pytest.raises(ValueError, match=r"3 x 3 values.*at most 5.*Filter"):
         read(CLEAN)

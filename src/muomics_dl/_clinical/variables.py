@@ -10,7 +10,7 @@ from .._utils.text import natural_key
 from .staging import read_scale
 from .words import NO_LEVEL
 
-Kind: TypeAlias = Literal["numeric", "ordinal", "categorical"]
+VariableType: TypeAlias = Literal["numeric", "ordinal", "categorical"]
 
 # More distinct numbers than this are a measurement, and not a set of codes.
 _MAX_CODES = 10
@@ -81,7 +81,7 @@ def read_variable(values: pd.Series) -> pd.Series:
 
 def codes_as_levels(variable: pd.Series) -> pd.Series:
     """Read a few whole numbers that repeat as levels: they may be codes, in no order at all."""
-    if kind_of(variable) != "numeric":
+    if variable_type(variable) != "numeric":
         return variable
     values = variable.dropna().unique()
     if 0 < len(values) <= min(_MAX_CODES, variable.count() / 4) and (values % 1 == 0).all():
@@ -89,11 +89,14 @@ def codes_as_levels(variable: pd.Series) -> pd.Series:
     return variable
 
 
-def kind_of(variable: pd.Series) -> Kind:
-    """Name the kind of what :func:`read_variable` returned."""
+def variable_type(variable: pd.Series) -> VariableType:
+    """Name the type of what :func:`read_variable` returned."""
     if not isinstance(variable.dtype, pd.CategoricalDtype):
         return "numeric"
     return "ordinal" if variable.cat.ordered else "categorical"
+
+
+kind_of = variable_type
 
 
 def _spells_measurements(values: pd.Series, categories: pd.Series) -> bool:

@@ -2,6 +2,19 @@
 
 import re
 
+# An endpoint is stored in obs as <name>_days and <name>_event.
+ENDPOINTS = {
+    "os": "overall survival",
+    "dss": "disease-specific survival",
+    "pfs": "progression-free survival",
+    "pfi": "progression-free interval",
+    "dfs": "disease-free survival",
+    "dfi": "disease-free interval",
+    "rfs": "relapse-free survival",
+    "efs": "event-free survival",
+    "dmfs": "distant metastasis-free survival",
+}
+
 # Missing in any column.
 MISSING = frozenset(
     {"", "na", "n/a", "nan", "<na>", "nat", "null", "#n/a", "#nv", "--", "'--"}

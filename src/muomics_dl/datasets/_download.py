@@ -31,6 +31,7 @@ def fetch(url: str, name: str, cache: PathLike | None) -> Path:
     log.info(f"Downloading {url} to {path}.")
 
     def download(url: str, draft: str, owner: Any, check_only: bool = False) -> None:
+        Path(draft).unlink()  # pooch's is private; a new one follows the umask, and can be shared
         with progress_bar(name, 0, "B") as bar:
             bar.unit_scale = True
             get = pooch.HTTPDownloader(

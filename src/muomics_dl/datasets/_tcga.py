@@ -10,8 +10,8 @@ from .._utils.errors import check_choice
 from .._utils.files import PathLike
 from .._utils.progress import log
 from ..io import read_cohort
-from ..io._tables.ids import SAMPLE_CHOICES
-from ..io._tables.vocabulary import words
+from ..io._tables.column_names import words
+from ..io._tables.sample_ids import SAMPLE_CHOICES
 from ._download import cached_path, fetch
 
 _HUB = "https://tcga-xena-hub.s3.us-east-1.amazonaws.com/download"

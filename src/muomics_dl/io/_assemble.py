@@ -3,16 +3,21 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
 from .. import _data
 from .._utils.errors import examples
 from .._utils.progress import log
+from ._clinical.endpoints import SurvivalSettings
 from ._clinical.join import clinical_columns
-from ._clinical.outcomes import SurvivalColumns
 from ._clinical.records import Records, identify_rows, sample_sheet
-from ._tables.ids import (
+from ._tables.annotations import categories
+from ._tables.measurements import Measurements
+from ._tables.modality import to_modality
+from ._tables.orientation import candidate_ids, orient_alone, orient_together
+from ._tables.sample_ids import (
     SAMPLE_CODES,
     Sample,
     barcode,
@@ -21,13 +26,10 @@ from ._tables.ids import (
     loose,
     no_shared_patient,
 )
-from ._tables.modality import to_modality
-from ._tables.orientation import candidate_ids, orient_alone, orient_together
-from ._tables.table import Table
 
 
 def assemble(
-    tables: Mapping[str, Table],
+    tables: Mapping[str, Measurements],
     clinical: Sequence[Records],
     samples: str,
     patients_in: str | Mapping[str, str] | None = None,
@@ -59,11 +61,14 @@ def assemble(
         for name in mdata.obs_names
     }
     # mudata matches rows by position; the columns are made in its own order.
-    mdata.obs = clinical_columns(clinical, targets, SurvivalColumns())
+    mdata.obs = clinical_columns(clinical, targets, SurvivalSettings())
+    if samples == "all":
+        patients = pd.concat(adata.obs["patient"].astype(object) for adata in mods.values())
+        mdata.obs["patient"] = categories(patients.groupby(level=0).first()[mdata.obs_names])
     return mdata
 
 
-def _check_annotations(table: Table, patients: set[str]) -> None:
+def _check_annotations(table: Measurements, patients: set[str]) -> None:
     """Refuse a patient's column that was taken for the ids, or set aside for holding no number."""
     if table.patient_axis == 1 and (
         barcode(table.corner) or loose(table.corner) in patients - {""}

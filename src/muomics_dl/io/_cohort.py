@@ -23,13 +23,13 @@ from ._folder import is_surely_a_table, list_folder, modality_name
 from ._sources.cbioportal import read_cbioportal
 from ._sources.gdc import find_sample_sheets, read_gdc
 from ._tables.archives import is_archive, unpacked
+from ._tables.cells import NotATableError, existing
+from ._tables.column_roles import ClinicalTableError
 from ._tables.frames import anndata_table, frame_table
-from ._tables.ids import SAMPLE_CHOICES, barcode
-from ._tables.layout import ClinicalTableError
-from ._tables.lines import NotATableError, existing
 from ._tables.matrix import read_table
+from ._tables.measurements import Measurements, TextSettings
 from ._tables.orientation import check_patients_in
-from ._tables.table import Table, TextOptions
+from ._tables.sample_ids import SAMPLE_CHOICES, barcode
 
 Source: TypeAlias = PathLike | pd.DataFrame | AnnData
 
@@ -94,7 +94,7 @@ def read_cohort(
     P2   365.25       1.0
     """
     check_choice("samples", samples, SAMPLE_CHOICES)
-    options = TextOptions(encoding, decimal)
+    options = TextSettings(encoding, decimal)
     if isinstance(source, pd.DataFrame | AnnData | MuData):
         raise TypeError("Give each table a name: mu.io.read_cohort({'rna': table}).")
     if not isinstance(source, Mapping):
@@ -156,7 +156,7 @@ def _obs(data: Data) -> pd.DataFrame:
     return pd.DataFrame(data.obs).rename_axis("sample")
 
 
-def _table(mod: str, item: Source, options: TextOptions) -> Table:
+def _table(mod: str, item: Source, options: TextSettings) -> Measurements:
     if isinstance(item, pd.DataFrame):
         return frame_table(f"The data frame {mod!r}", item, options)
     if isinstance(item, AnnData):
@@ -169,7 +169,7 @@ def _read_folder(
     clinical: Clinical | None,
     samples: str,
     patients_in: str | Mapping[str, str] | None,
-    options: TextOptions,
+    options: TextSettings,
 ) -> MuData:
     if (folder / "meta_study.txt").is_file():
         return read_cbioportal(
@@ -204,7 +204,9 @@ def _read_folder(
     return assemble(tables, records, samples, patients_in)
 
 
-def _read_h5mu(path: Path, clinical: Clinical | None, samples: str, options: TextOptions) -> MuData:
+def _read_h5mu(
+    path: Path, clinical: Clinical | None, samples: str, options: TextSettings
+) -> MuData:
     """Return a saved cohort as it is, unless its rows are still aliquots and not patients."""
     mdata = _stored(path)
     found = [barcode(name) for name in mdata.obs_names]
@@ -215,8 +217,8 @@ def _read_h5mu(path: Path, clinical: Clinical | None, samples: str, options: Tex
             add_clinical(mdata, clinical, decimal=options.decimal, encoding=options.encoding)
         return mdata
     tables = {mod: anndata_table(f"{path} ({mod})", adata) for mod, adata in mdata.mod.items()}
-    if clinical is None and _own(mdata.obs):
-        clinical = _obs(mdata)[_own(mdata.obs)]
+    if clinical is None and _cohort_columns(mdata.obs):
+        clinical = _obs(mdata)[_cohort_columns(mdata.obs)]
     return assemble(tables, read_records(clinical, options), samples)
 
 
@@ -225,6 +227,6 @@ def _was_float(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf" and (is_standard or bool(column.hasnans))
 
 
-def _own(obs: pd.DataFrame) -> list[str]:
+def _cohort_columns(obs: pd.DataFrame) -> list[str]:
     """List a cohort's columns, less the copies that mudata 0.3 makes of its modalities'."""
     return [name for name in obs if ":" not in name]

@@ -7,8 +7,8 @@ from pathlib import Path
 from .._utils.errors import examples
 from .._utils.progress import log
 from ._tables.archives import is_archive
-from ._tables.lines import OPENERS, STRAY, WORKBOOKS
-from ._tables.vocabulary import words
+from ._tables.cells import OPENERS, STRAY, WORKBOOKS
+from ._tables.column_names import words
 
 # Files with these suffixes must be read. Text files, and Xena's and R's with no suffix, may be.
 _TABLES = (*words(".tsv .csv .tab .gct .cct .cbt .tsi .maf .h5ad .parquet .xls"), *WORKBOOKS)

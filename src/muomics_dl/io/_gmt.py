@@ -1,7 +1,7 @@
 """Gene sets."""
 
 from .._utils.files import PathLike
-from ._tables.lines import cells_of, existing, open_text
+from ._tables.cells import clean, existing, read_lines
 
 
 def read_gmt(path: PathLike, *, encoding: str = "utf-8-sig") -> dict[str, list[str]]:
@@ -30,19 +30,16 @@ def read_gmt(path: PathLike, *, encoding: str = "utf-8-sig") -> dict[str, list[s
     {'Hypoxia': ['VEGFA', 'CA9']}
     """
     by_name: dict[str, dict[str, list[str]]] = {}
-    with open_text(existing(path), encoding) as lines:
-        for number, line in enumerate(lines, 1):
-            cells = [_unquoted(cell) for cell in cells_of(line)]
-            if not any(cells) or cells[0].startswith("#"):
-                continue
-            if len(cells) < 2 or not cells[0]:
-                raise ValueError(
-                    f"{path}, line {number}: {line.strip()[:60]!r} is not a gene set. A GMT line "
-                    "has a name, a description and the genes, with tabs between them."
-                )
-            by_name.setdefault(cells[0], {}).setdefault(cells[1], []).extend(
-                filter(None, cells[2:])
+    for number, line in enumerate(read_lines(existing(path), encoding), 1):
+        cells = [_unquoted(clean(cell)) for cell in line.split("\t")]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if len(cells) < 2 or not cells[0]:
+            raise ValueError(
+                f"{path}, line {number}: {line.strip()[:60]!r} is not a gene set. A GMT line "
+                "has a name, a description and the genes, with tabs between them."
             )
+        by_name.setdefault(cells[0], {}).setdefault(cells[1], []).extend(filter(None, cells[2:]))
     sets = {
         name if len(versions) == 1 else f"{name} ({description})": list(dict.fromkeys(genes))
         for name, versions in by_name.items()

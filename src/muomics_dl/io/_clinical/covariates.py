@@ -10,7 +10,7 @@ from ..._utils.progress import log
 from ..._utils.units import DAYS_IN
 from .._tables.annotations import blanked, categories, one_spelling, typed
 from .._tables.numbers import looks_numeric
-from .outcomes import numbers
+from .endpoints import numbers
 from .records import Records
 
 _AGES = (

@@ -13,12 +13,19 @@ from ..._data import Data
 from ..._utils.errors import examples
 from ..._utils.progress import log
 from .._tables.annotations import CODE, blanked, one_spelling, typed
-from .._tables.ids import SAMPLE_CODES, Sample, barcode, common_spellings, loose, no_shared_patient
+from .._tables.column_names import IDS, key
+from .._tables.measurements import TextSettings
 from .._tables.numbers import Notation, looks_numeric
-from .._tables.table import TextOptions
-from .._tables.vocabulary import IDS, key
+from .._tables.sample_ids import (
+    SAMPLE_CODES,
+    Sample,
+    barcode,
+    common_spellings,
+    loose,
+    no_shared_patient,
+)
 from .covariates import read_covariates
-from .outcomes import Outcomes, SurvivalColumns, check_events, read_outcomes
+from .endpoints import Outcomes, SurvivalSettings, check_events, read_outcomes
 from .records import Clinical, Records, identify_rows, read_records
 
 _MAX_LEVELS = 50  # a column with more values holds ids or remarks, which stay as typed
@@ -69,8 +76,8 @@ def add_clinical(
     {'TCGA-OR-A5J1': 'yes'}
     """
     names = _data.patients(mdata)
-    named = SurvivalColumns(time, event, time_unit)
-    tables = read_records(clinical, TextOptions(encoding, decimal))
+    named = SurvivalSettings(time, event, time_unit)
+    tables = read_records(clinical, TextSettings(encoding, decimal))
     patients = names.to_series()
     if _data.has_column(mdata, "patient"):
         patients = _data.column(mdata, "patient").astype(object).fillna(patients).astype(str)
@@ -104,7 +111,7 @@ def _filled_in(old: pd.Series, new: pd.Series) -> pd.Series:
 
 
 def clinical_columns(
-    tables: Sequence[Records], targets: Mapping[str, Sample], named: SurvivalColumns
+    tables: Sequence[Records], targets: Mapping[str, Sample], named: SurvivalSettings
 ) -> pd.DataFrame:
     """Make the `obs` columns of the cohort's rows, whose names and patients are in `targets`."""
     for name in (named.time, named.event):
@@ -129,8 +136,8 @@ def clinical_columns(
 
 def _matched(records: Records, targets: Mapping[str, Sample]) -> Records:
     """Keep the rows that describe the cohort, indexed by the names of its rows."""
-    own_ids = records.cells.index.tolist()
-    theirs = {*own_ids, *(sample.patient for sample in records.samples)}
+    row_ids = records.cells.index.tolist()
+    theirs = {*row_ids, *(sample.patient for sample in records.samples)}
     ours = {*targets, *(sample.patient for sample in targets.values())}
     spelled = common_spellings(
         {
@@ -142,8 +149,8 @@ def _matched(records: Records, targets: Mapping[str, Sample]) -> Records:
     for i in _primary_diagnoses(records):
         patient = records.samples[i].patient
         by_patient[spelled.get(patient, patient)].append(i)
-        if own_ids[i] != patient:
-            by_sample[spelled.get(own_ids[i], own_ids[i])].append(i)
+        if row_ids[i] != patient:
+            by_sample[spelled.get(row_ids[i], row_ids[i])].append(i)
 
     rows, names = [], []
     for name, target in targets.items():
@@ -154,7 +161,7 @@ def _matched(records: Records, targets: Mapping[str, Sample]) -> Records:
         rows += found
         names += [name] * len(found)
     if not rows:
-        raise no_shared_patient(records.source, own_ids, targets)
+        raise no_shared_patient(records.source, row_ids, targets)
     _log_unmatched(records, targets, names, rows)
     return replace(records, cells=records.cells.iloc[rows].set_axis(pd.Index(names, dtype=object)))
 
@@ -188,7 +195,7 @@ def _log_unmatched(
         log.info(f"{records.source}: {len(unused)} ids match no assay: {examples(unused, 3)}.")
 
 
-def _columns_of(records: Records, named: SurvivalColumns) -> dict[str, pd.Series]:
+def _columns_of(records: Records, named: SurvivalSettings) -> dict[str, pd.Series]:
     standard = _survival(records.source, read_outcomes(records, named))
     for name, values in read_covariates(records).items():
         standard[name] = _agreed(records.source, values)

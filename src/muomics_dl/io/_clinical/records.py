@@ -11,13 +11,8 @@ from ..._clinical.words import MISSING
 from ..._utils.errors import examples
 from ..._utils.files import PathLike
 from .._tables.annotations import storable_names
-from .._tables.frames import as_text, with_ids_as_column
-from .._tables.header import find_header, fitted, is_comment
-from .._tables.ids import Sample, barcode, code_of, loose, no_shared_patient
-from .._tables.lines import cells_of, open_sheet
-from .._tables.numbers import Notation, evident_mark, looks_numeric, notation
-from .._tables.table import TextOptions
-from .._tables.vocabulary import (
+from .._tables.cells import open_sheet
+from .._tables.column_names import (
     IDS,
     PATIENT_IDS,
     PATIENTS_IN_COLUMNS,
@@ -26,6 +21,11 @@ from .._tables.vocabulary import (
     SUMMARIES,
     key,
 )
+from .._tables.frames import as_text, with_ids_as_column
+from .._tables.header import find_header, rows_below
+from .._tables.measurements import TextSettings
+from .._tables.numbers import Notation, evident_mark, looks_numeric, notation
+from .._tables.sample_ids import Sample, barcode, code_of, loose, no_shared_patient
 
 Clinical: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 
@@ -58,7 +58,7 @@ class Records:
         return notation(cells, self.delimiter, self.decimal, where, whole=in_days)
 
 
-def read_records(clinical: Clinical | None, options: TextOptions) -> list[Records]:
+def read_records(clinical: Clinical | None, options: TextSettings) -> list[Records]:
     """Read one clinical table or several."""
     if clinical is None:
         return []
@@ -76,18 +76,14 @@ def _frame(names: list[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=storable_names(names), dtype=object)
 
 
-def _from_file(path: PathLike, options: TextOptions) -> Records:
+def _from_file(path: PathLike, options: TextSettings) -> Records:
     with open_sheet(path, options.encoding) as sheet:
         header = find_header(sheet)
-        rows = [
-            cells_of(fitted(text, len(header.names), sheet.name, number))
-            for number, text in sheet.lines_from(header.position + 1)
-            if not is_comment(text)
-        ]
+        rows = [cells for _, cells in rows_below(sheet, header)]
     return Records(sheet.name, _frame(header.names, rows), sheet.delimiter, options.decimal)
 
 
-def _from_frame(frame: pd.DataFrame, options: TextOptions) -> Records:
+def _from_frame(frame: pd.DataFrame, options: TextSettings) -> Records:
     source = "The clinical data frame"
     names, frame = with_ids_as_column(source, frame)
     cells = _frame(names, list(zip(*(as_text(column) for _, column in frame.items()), strict=True)))
@@ -154,19 +150,19 @@ def _index_rows(records: Records, id_column: str, known: set[str]) -> None:
     """Index the rows by their sample, or by their patient if the table names no samples."""
     sample_columns = records.find(SAMPLE_IDS)
     is_by_patient = key(id_column) in PATIENT_IDS and sample_columns
-    own_column = sample_columns[0] if is_by_patient else id_column
+    row_column = sample_columns[0] if is_by_patient else id_column
     cells = records.cells[[_names_someone(name, known) for name in records.cells[id_column]]]
-    own = cells[own_column].where(cells[own_column] != "", cells[id_column])
+    row_ids = cells[row_column].where(cells[row_column] != "", cells[id_column])
     patient_columns = records.find(PATIENT_IDS) if key(id_column) in SAMPLE_IDS else []
     patients = cells[(patient_columns or [id_column])[0]]
     types = [cells[name].map(code_of) for name in records.find(SAMPLE_TYPES)]
     codes = next((codes for codes in types if codes.any()), [""] * len(cells))
     records.samples = [
         barcode(name) or Sample(_patient(patient) or name, code or records.default_code)
-        for name, patient, code in zip(own, patients, codes, strict=True)
+        for name, patient, code in zip(row_ids, patients, codes, strict=True)
     ]
     unnamed = [n for n in cells if n.startswith("column_") and not cells[n].any()]
-    records.cells = cells.drop(columns=[id_column, *unnamed]).set_axis(own.rename(None))
+    records.cells = cells.drop(columns=[id_column, *unnamed]).set_axis(row_ids.rename(None))
     numeric = filter(looks_numeric, pd.unique(records.cells.to_numpy().ravel()))
     records.mark = evident_mark("\n".join(numeric))
 

@@ -14,12 +14,12 @@ from ..._utils.progress import log
 from .._assemble import assemble
 from .._clinical.records import Clinical, read_records
 from .._tables.archives import unpacked
-from .._tables.header import find_header, read_columns
-from .._tables.ids import SAMPLE_CHOICES
-from .._tables.lines import existing, open_sheet, open_text
+from .._tables.body import cleaned, positions, read_body
+from .._tables.cells import existing, open_sheet, read_lines
+from .._tables.header import find_header
 from .._tables.matrix import read_table
-from .._tables.numbers import Notation, narrowed, not_a_number, parse_cells
-from .._tables.table import Table, TextOptions, from_long
+from .._tables.measurements import Measurements, TextSettings, from_long
+from .._tables.sample_ids import SAMPLE_CHOICES
 from .maf import maf_table
 
 _MODALITIES = {
@@ -70,7 +70,7 @@ def read_cbioportal(
     >>> mdata = mu.io.read_cbioportal("kirc_tcga_pan_can_atlas_2018.tar.gz")  # doctest: +SKIP
     """
     check_choice("samples", samples, SAMPLE_CHOICES)
-    options = TextOptions(encoding)
+    options = TextSettings(encoding)
     records = read_records(clinical, options)
     with unpacked(existing(path)) as folder:
         if not any(folder.glob("meta_*.txt")):
@@ -79,9 +79,11 @@ def read_cbioportal(
                 "own folder or archive, or give plain tables to mu.io.read_cohort."
             )
         metas = _present(folder, encoding)
-        own = [m for m in metas if m.get("datatype") in ("PATIENT_ATTRIBUTES", "SAMPLE_ATTRIBUTES")]
-        own.sort(key=lambda meta: meta["datatype"])
-        for table in read_records([folder / meta["data_filename"] for meta in own], options):
+        described = [
+            m for m in metas if m.get("datatype") in ("PATIENT_ATTRIBUTES", "SAMPLE_ATTRIBUTES")
+        ]
+        described.sort(key=lambda meta: meta["datatype"])
+        for table in read_records([folder / meta["data_filename"] for meta in described], options):
             # To the portal, a sample of no stated type is a primary tumour.
             records.append(replace(table, default_code="01" if table.find(["sampleid"]) else ""))
         chosen = _choose(path, metas, profiles)
@@ -90,8 +92,7 @@ def read_cbioportal(
 
 
 def _read_meta(path: Path, encoding: str) -> dict[str, str]:
-    with open_text(path, encoding) as lines:
-        pairs = [line.partition(":") for line in lines]
+    pairs = [line.partition(":") for line in read_lines(path, encoding)]
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
@@ -141,7 +142,7 @@ def _preference(name: str, meta: dict[str, str]) -> tuple[int, bool, str]:
     return _DATATYPES.index(meta["datatype"]), "seq" not in name, name
 
 
-def _read_profile(folder: Path, meta: dict[str, str], options: TextOptions) -> Table:
+def _read_profile(folder: Path, meta: dict[str, str], options: TextSettings) -> Measurements:
     path, datatype = folder / meta["data_filename"], meta["datatype"]
     if datatype == "MAF":
         cases = folder / "case_lists" / "cases_sequenced.txt"
@@ -154,7 +155,7 @@ def _read_profile(folder: Path, meta: dict[str, str], options: TextOptions) -> T
     return table
 
 
-def _kind(meta: dict[str, str], table: Table) -> str | None:
+def _kind(meta: dict[str, str], table: Measurements) -> str | None:
     mod = _modality(meta)
     if mod == "cna":
         return "copy_number"
@@ -170,16 +171,12 @@ def _kind(meta: dict[str, str], table: Table) -> str | None:
     return "counts" if is_rsem and (table.values > 1000).any() else None
 
 
-def _read_long(path: Path, options: TextOptions) -> Table:
+def _read_long(path: Path, options: TextSettings) -> Measurements:
     with open_sheet(path, options.encoding) as sheet:
         header = find_header(sheet)
         ids = [name for name in ("Hugo_Symbol", "Entrez_Gene_Id") if name in header.names]
-        *genes, sample_ids, cells = read_columns(
-            sheet, header, [*(ids or ["Hugo_Symbol"]), "Sample_Id", "Value"]
-        )
+        *text, value = positions(sheet, header, [*(ids or ["Hugo_Symbol"]), "Sample_Id", "Value"])
+        body = read_body(sheet, header, text, [value])
+    *genes, sample_ids = map(cleaned, body.text)
     features = [next(filter(None, names), "") for names in zip(*genes, strict=True)]
-    values, bad = parse_cells(cells, Notation())
-    if bad.any():
-        i = int(bad.argmax())
-        raise not_a_number(f"{path}, gene {features[i]!r}, sample {sample_ids[i]!r}", cells[i])
-    return from_long(str(path), features, sample_ids, narrowed(values))
+    return from_long(str(path), features, sample_ids, body.values[:, 0])

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from mudata import MuData
 
 from ..._utils.errors import check_choice, examples
@@ -14,12 +13,13 @@ from ..._utils.files import PathLike
 from ..._utils.progress import log, progress_bar
 from .._assemble import assemble
 from .._clinical.records import Clinical, Records, read_records
-from .._tables.header import find_header, read_columns
-from .._tables.ids import SAMPLE_CHOICES, Sample, code_of, loose
-from .._tables.lines import existing, open_sheet
-from .._tables.table import Table, TextOptions, check_size, notes
+from .._tables.body import Body, cleaned, positions, read_body
+from .._tables.cells import existing, open_sheet
+from .._tables.header import Header, find_header
+from .._tables.measurements import Measurements, TextSettings, check_size, notes
+from .._tables.numbers import is_text
+from .._tables.sample_ids import SAMPLE_CHOICES, Sample, code_of, loose
 from .maf import mutation_table
-from .sample_file import read_like, read_sample
 
 # The sheet's Data Type: the modality, its kind, and the columns of the ids and of the values.
 _DATA_TYPES = {
@@ -80,7 +80,7 @@ def read_gdc(
     >>> mdata = mu.io.read_gdc("gdc_download/", clinical="clinical.tsv")  # doctest: +SKIP
     """
     check_choice("samples", samples, SAMPLE_CHOICES)
-    options, root = TextOptions(encoding), existing(folder)
+    options, root = TextSettings(encoding), existing(folder)
     sheets = find_sample_sheets(root) if sample_sheet is None else [sample_sheet]
     if not sheets:
         raise FileNotFoundError(
@@ -169,43 +169,57 @@ def _tumor(cases: str, names: str, types: str) -> tuple[str, Sample]:
     return name.strip(), Sample(cases.split(",")[0].strip(), code)
 
 
-def _read_files(entries: list[_Entry], encoding: str) -> Table:
+def _read_sample(path: Path, columns: list[str], encoding: str) -> tuple[list[str], Body]:
+    """Read one sample's features and values; also name the annotations that it has."""
+    with open_sheet(path, encoding) as sheet:
+        number, first = sheet.head[0]
+        is_bare = len(first) == 2 and not is_text(first[1])  # HTSeq and SeSAMe write no header
+        header = Header(columns, [first], [number]) if is_bare else find_header(sheet)
+        extra = [name for name in _ANNOTATIONS if name in header.names]
+        ids, value, *described = positions(sheet, header, columns + extra)
+        return extra, read_body(sheet, header, [ids, *described], [value], ".")
+
+
+def _read_files(entries: list[_Entry], encoding: str) -> Measurements:
     mod, kind, *columns = _DATA_TYPES[entries[0].data_type]
-    features, first = read_sample(entries[0].path, columns, _ANNOTATIONS, encoding)
-    ids = pa.array(features.index, pa.string())
+    extra, first = _read_sample(entries[0].path, columns, encoding)
+    ids, *described = map(cleaned, first.text)
+    features = notes(ids, dict(zip(extra, described, strict=True)))
     check_size(f"The GDC's {mod} files", len(entries), len(features))
-    rows = [first]
+    rows = [first.values[:, 0]]
     with progress_bar(f"Reading {mod}", len(entries) - 1, "file") as bar:
         for entry in entries[1:]:
-            values = read_like(entry.path, columns, ids, encoding)
-            if values is None:
-                found, values = read_sample(entry.path, columns, (), encoding)
-                if kind == "counts" and not found.index.equals(features.index):
+            body = _read_sample(entry.path, columns, encoding)[1]
+            values = body.values[:, 0]
+            if not body.text[0].equals(first.text[0]):
+                found = pd.Index(cleaned(body.text[0]))
+                if kind == "counts" and not found.equals(features.index):
                     raise ValueError(
                         f"{entry.path} lists other features than {entries[0].path} does "
                         f"({len(found)} and {len(features)}). Is one truncated, or from another "
                         "data release?"
                     )
                 # Array platforms and antibody sets differ within a project.
-                features = features.reindex(features.index.union(found.index, sort=False))
-                values = pd.Series(values, found.index).reindex(features.index).to_numpy()
+                features = features.reindex(features.index.union(found, sort=False))
+                values = pd.Series(values, found).reindex(features.index).to_numpy()
             rows.append(values)
             bar.update()
     matrix = np.full((len(rows), len(features)), np.nan, np.result_type(*{r.dtype for r in rows}))
     for i, row in enumerate(rows):
         matrix[i, : len(row)] = row
     names = notes([entry.name for entry in entries])
-    return Table(f"The GDC's {mod} files", matrix, names, features.fillna(""), 0, kind)
+    return Measurements(f"The GDC's {mod} files", matrix, names, features.fillna(""), 0, kind)
 
 
-def _read_mafs(entries: list[_Entry], encoding: str) -> Table:
+def _read_mafs(entries: list[_Entry], encoding: str) -> Measurements:
     genes, names, classes = [], [], []
     for entry in entries:
         with open_sheet(entry.path, encoding) as sheet:
             if len(sheet.head) - len(sheet.comments()) > 1:  # a tumour may have no mutation
-                wanted = ["Hugo_Symbol", "Variant_Classification"]
-                own_genes, own_classes = read_columns(sheet, find_header(sheet), wanted)
-                genes += own_genes
-                classes += own_classes
-                names += [entry.name] * len(own_genes)
+                header = find_header(sheet)
+                wanted = positions(sheet, header, ["Hugo_Symbol", "Variant_Classification"])
+                text = read_body(sheet, header, wanted).text
+                genes += cleaned(text[0])
+                classes += cleaned(text[1])
+                names += [entry.name] * len(text[0])
     return mutation_table("The GDC's MAF files", genes, names, classes, [e.name for e in entries])

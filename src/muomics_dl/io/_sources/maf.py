@@ -10,12 +10,13 @@ from anndata import AnnData
 from ..._utils.errors import check_choice, examples
 from ..._utils.files import PathLike
 from ..._utils.progress import log
-from .._tables.header import Header, find_header, read_columns
-from .._tables.ids import SAMPLE_CHOICES, barcode, identify
-from .._tables.lines import Sheet, open_sheet
+from .._tables.body import cleaned, positions, read_body
+from .._tables.cells import Sheet, open_sheet
+from .._tables.column_names import key, words
+from .._tables.header import Header, find_header
+from .._tables.measurements import Measurements, check_size, notes
 from .._tables.modality import to_modality
-from .._tables.table import Table, check_size, notes
-from .._tables.vocabulary import key, words
+from .._tables.sample_ids import SAMPLE_CHOICES, barcode, identify
 
 _COLUMNS = ("Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification")
 _NON_SILENT = words(
@@ -89,12 +90,14 @@ def is_maf(header: Header) -> bool:
     return len(header.names) < 1000 and key(_COLUMNS[2]) in map(key, header.names)
 
 
-def maf_table(sheet: Sheet, header: Header, sequenced: Iterable[str] = ()) -> Table:
+def maf_table(sheet: Sheet, header: Header, sequenced: Iterable[str] = ()) -> Measurements:
     """Read an open MAF file as genes by samples."""
     listed = [*map(str, sequenced)]
     for found in filter(None, map(_SEQUENCED.match, sheet.comments())):
         listed += found[1].split()
-    genes, barcodes, classes = read_columns(sheet, header, _COLUMNS)
+    genes, barcodes, classes = map(
+        cleaned, read_body(sheet, header, positions(sheet, header, _COLUMNS)).text
+    )
     return mutation_table(sheet.name, genes, barcodes, classes, listed)
 
 
@@ -108,7 +111,7 @@ def _samples(called: list[str], sequenced: list[str]) -> list[str]:
 
 def mutation_table(
     source: str, genes: list[str], barcodes: list[str], classes: list[str], sequenced: list[str]
-) -> Table:
+) -> Measurements:
     """Make genes by samples from one mutation a line."""
     if "" in barcodes:
         raise ValueError(
@@ -129,4 +132,4 @@ def mutation_table(
     check_size(source, len(rows), len(columns))
     values = np.zeros((len(rows), len(columns)), np.float32)
     values[rows.index.get_indexer(calls["gene"]), columns.index.get_indexer(calls["sample"])] = 1
-    return Table(source, values, rows, columns, 1, "binary")
+    return Measurements(source, values, rows, columns, 1, "binary")

@@ -1,13 +1,12 @@
 """Tar and zip archives."""
 
-import shutil
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 _SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 
@@ -35,17 +34,17 @@ def unpacked(path: Path) -> Iterator[Path]:
 
 
 def _unpack(archive: Path, folder: Path) -> None:
-    """Copy out plain files only, and only to places inside the folder."""
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
             zipped.extractall(folder)  # zipfile itself keeps paths inside, and makes no links
-        return
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            parts = PurePosixPath(member.name.replace("\\", "/")).parts
-            is_inside = parts and not any(part == ".." or set(part) & set("/:") for part in parts)
-            if member.isfile() and is_inside and (source := tar.extractfile(member)):
-                target = folder.joinpath(*parts)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with source, target.open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
+    else:
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder, filter=_inside)
+
+
+def _inside(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+    """Skip the members that lead out of the folder."""
+    try:
+        return None if member.name.startswith("/") else tarfile.data_filter(member, folder)
+    except tarfile.FilterError:
+        return None

@@ -7,11 +7,11 @@ from scipy import sparse
 
 from ... import _data
 from ..._utils.arrays import Array, block_slices
-from .layout import find_layout
-from .lines import clean
+from .cells import clean
+from .column_names import IDS, key
+from .column_roles import find_roles
+from .measurements import Measurements, TextSettings, check_size, notes
 from .numbers import narrowed, not_a_number, notation, parse_cells
-from .table import Table, TextOptions, check_size, notes
-from .vocabulary import IDS, key
 
 _HEAD_ROWS = 20
 
@@ -43,7 +43,7 @@ def with_ids_as_column(source: str, frame: pd.DataFrame) -> tuple[list[str], pd.
     return [str(frame.index.name or ""), *names], whole
 
 
-def frame_table(source: str, frame: pd.DataFrame, options: TextOptions) -> Table:
+def frame_table(source: str, frame: pd.DataFrame, options: TextSettings) -> Measurements:
     """Interpret a data frame as its file would be."""
     names, frame = with_ids_as_column(source, frame)
     head = frame.iloc[:_HEAD_ROWS].to_numpy(dtype=object)
@@ -51,32 +51,32 @@ def frame_table(source: str, frame: pd.DataFrame, options: TextOptions) -> Table
         as_text(pd.Series([int(v) if isinstance(v, bool) else v for v in row], dtype=object))
         for row in head
     ]
-    layout = find_layout(source, names, rows)
-    frame = frame.iloc[layout.header_rows :]
-    check_size(source, len(frame), len(layout.values))
-    ids = as_text(frame.iloc[:, layout.id_column])
+    roles = find_roles(source, names, rows)
+    frame = frame.iloc[roles.header_rows :]
+    check_size(source, len(frame), len(roles.values))
+    ids = as_text(frame.iloc[:, roles.id_column])
     if "" in ids:
         raise ValueError(
             f"{source}: row {ids.index('') + 1} has no id. If the id is 'NA', pandas took it for "
             "missing: pass the file itself, or read it with keep_default_na=False."
         )
     blocks = [
-        _numbers(source, frame.iloc[part, layout.values], ids[part], layout.value_ids, options)
-        for part in block_slices(len(frame), len(layout.values))
+        _numbers(source, frame.iloc[part, roles.values], ids[part], roles.value_ids, options)
+        for part in block_slices(len(frame), len(roles.values))
     ]
-    return Table(
+    return Measurements(
         source,
         np.concatenate(blocks),
-        notes(ids, {name: as_text(frame.iloc[:, j]) for j, name in layout.annotations.items()}),
-        notes(layout.value_ids, dict(layout.value_notes)),
-        layout.patient_axis,
-        layout.kind,
-        names[layout.id_column],
+        notes(ids, {name: as_text(frame.iloc[:, j]) for j, name in roles.annotations.items()}),
+        notes(roles.value_ids, dict(roles.value_notes)),
+        roles.patient_axis,
+        roles.kind,
+        names[roles.id_column],
     )
 
 
 def _numbers(
-    source: str, frame: pd.DataFrame, rows: list[str], columns: list[str], options: TextOptions
+    source: str, frame: pd.DataFrame, rows: list[str], columns: list[str], options: TextSettings
 ) -> Array:
     if all(map(pd.api.types.is_numeric_dtype, set(frame.dtypes))):
         return narrowed(frame.to_numpy(dtype=np.float64, na_value=np.nan))
@@ -89,7 +89,7 @@ def _numbers(
     return narrowed(values).reshape(frame.shape)
 
 
-def anndata_table(source: str, adata: AnnData) -> Table:
+def anndata_table(source: str, adata: AnnData) -> Measurements:
     """Take an AnnData's `X`, `obs` and `var`."""
     if adata.X is None or 0 in adata.shape:
         raise ValueError(f"{source} has no values in X.")
@@ -102,4 +102,4 @@ def anndata_table(source: str, adata: AnnData) -> Table:
         notes(as_text(axis.index), {str(name): as_text(cells) for name, cells in axis.items()})
         for axis in (adata.obs, adata.var.drop(columns=fitted, errors="ignore"))
     )
-    return Table(source, np.concatenate(values), obs, var, 0, adata.uns.get("kind"))
+    return Measurements(source, np.concatenate(values), obs, var, 0, adata.uns.get("kind"))

@@ -1,15 +1,14 @@
 """Finding the header among titles, comments and other rows above a table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._clinical.words import MISSING
-from ..._utils.errors import examples
-from .ids import barcode
-from .lines import COMMENT_MARKS, NotATableError, Sheet, cells_of, clean
+from .cells import COMMENT_MARKS, NotATableError, Row, Sheet
+from .column_names import IDS, key
 from .numbers import looks_numeric
-from .vocabulary import IDS, key
+from .sample_ids import barcode
 
 _MAX_CANDIDATES = 8
 
@@ -19,18 +18,27 @@ class Header:
     """A table's column names, and the first rows below them."""
 
     names: list[str]
-    position: int  # in the sheet's head
-    rows: list[list[str]]  # the rest of the head
+    rows: list[list[str]]
+    lines: list[int]  # where each of `rows` starts
+
+    @property
+    def first_line(self) -> int:
+        """The line on which the body starts."""
+        return self.lines[0]
+
+    def skipping(self, count: int) -> "Header":
+        """Take further rows for part of the header."""
+        return Header(self.names, self.rows[count:], self.lines[count:])
 
 
-def is_comment(text: str) -> bool:
+def is_comment(cells: list[str], width: int) -> bool:
     """Say whether a line below the header is a remark, not a row whose id starts with a mark."""
-    return text.startswith(COMMENT_MARKS) and "\t" not in text.rstrip()
+    return cells[0].startswith(COMMENT_MARKS) and (len(cells) != width or not any(cells[1:]))
 
 
 def find_header(sheet: Sheet) -> Header:
     """Locate the header, and line its names up with the cells below."""
-    rows = [cells_of(text) for _, text in sheet.head]
+    rows = [list(cells) for _, cells in sheet.head]
     plain = [i for i, row in enumerate(rows) if not row[0].startswith(COMMENT_MARKS)]
     cells_by_width: Counter[int] = Counter()
     for i in plain:
@@ -38,7 +46,7 @@ def find_header(sheet: Sheet) -> Header:
     if not cells_by_width.total():
         raise NotATableError(
             f"{sheet.name} is not a table: no tab, comma, semicolon or space divides its lines "
-            f"into columns. It starts with {sheet.head[0][1][:60]!r}."
+            f"into columns. It starts with {rows[0][0][:60]!r}."
         )
     width = cells_by_width.most_common(1)[0][0]
     fitting = [i for i in plain if len(rows[i]) >= width - 1]
@@ -48,7 +56,8 @@ def find_header(sheet: Sheet) -> Header:
     if position and _is_commented_header(rows[position - 1], rows[position], most):
         position -= 1
         rows[position][0] = rows[position][0].lstrip("# ")
-    below = [rows[i] for i in range(position + 1, len(rows)) if not is_comment(sheet.head[i][1])]
+    kept = [i for i in range(position + 1, len(rows)) if not is_comment(rows[i], width)]
+    below = [rows[i] for i in kept]
     if not below:
         raise ValueError(f"{sheet.name} has a header and no rows. Is the file truncated?")
     if sheet.delimiter in (" ", ",") and 2 * sum(len(row) == width for row in below) < len(below):
@@ -56,7 +65,7 @@ def find_header(sheet: Sheet) -> Header:
             f"{sheet.name} is not a table: its lines have different numbers of cells. Is it prose, "
             f"or do its cells hold the delimiter ({sheet.delimiter!r}) without quotes?"
         )
-    return Header(_aligned(rows[position], below), position, below)
+    return Header(_aligned(rows[position], below), below, [sheet.head[i][0] for i in kept])
 
 
 def _filled(row: list[str]) -> int:
@@ -107,38 +116,21 @@ def _aligned(names: list[str], rows: list[list[str]]) -> list[str]:
     return names
 
 
-def fitted(text: str, width: int, where: str, number: int) -> str:
-    """Cut a line's empty cells past the header's last name; refuse any other width."""
-    surplus = text.count("\t") + 1 - width
-    if surplus == 0:
-        return text
-    if surplus > 0:
-        kept, *extra = text.rsplit("\t", surplus)
-        if not "".join(extra).strip():
-            return kept
-    cure = (
-        "Is the file truncated, or a cell left out?"
-        if surplus < 0
-        else "Does a column lack a name, or a cell hold the delimiter (as a decimal comma may)?"
-    )
-    raise ValueError(
-        f"{where}, line {number}: the row {text.partition(chr(9))[0][:40]!r} has "
-        f"{width + surplus} cells, and the header has {width}. {cure}"
-    )
-
-
-def read_columns(sheet: Sheet, header: Header, wanted: Sequence[str]) -> list[list[str]]:
-    """Read a few columns of a long table, by name."""
-    keys = [key(name) for name in header.names]
-    if absent := [name for name in wanted if key(name) not in keys]:
-        raise ValueError(
-            f"{sheet.name} has no column {examples(absent)}; it has {examples(header.names)}."
-        )
-    positions = [keys.index(key(name)) for name in wanted]
-    columns: list[list[str]] = [[] for _ in positions]
-    for number, text in sheet.lines_from(header.position + 1):
-        if not is_comment(text):
-            cells = fitted(text, len(keys), sheet.name, number).split("\t", max(positions) + 1)
-            for column, j in zip(columns, positions, strict=True):
-                column.append(clean(cells[j]))
-    return columns
+def rows_below(sheet: Sheet, header: Header) -> Iterator[Row]:
+    """Go through the body. Empty cells past the header's last name go; other widths are refused."""
+    width = len(header.names)
+    for number, cells in sheet.rows():
+        if number < header.first_line or is_comment(cells, len(header.rows[0])):
+            continue
+        if len(cells) < width or any(cells[width:]):
+            cure = (
+                "Is the file truncated, or a cell left out?"
+                if len(cells) < width
+                else "Does a column lack a name, or a cell hold the delimiter (as a decimal comma "
+                "may)?"
+            )
+            raise ValueError(
+                f"{sheet.name}, line {number}: the row {cells[0][:40]!r} has {len(cells)} cells, "
+                f"and the header has {width}. {cure}"
+            )
+        yield number, cells[:width]

@@ -14,11 +14,11 @@ from ..._utils.arrays import Array, block_slices
 from ..._utils.errors import examples
 from ..._utils.progress import log
 from .annotations import typed_table
-from .ids import SAMPLE_CODES, Sample, barcode, identify, loose, type_of
-from .layout import refuse_outcomes
+from .column_names import ANNOTATIONS, SUMMARIES, key
+from .column_roles import refuse_outcomes
+from .measurements import Measurements
 from .numbers import narrowed
-from .table import Table
-from .vocabulary import ANNOTATIONS, SUMMARIES, key
+from .sample_ids import SAMPLE_CODES, Sample, barcode, identify, loose, type_of
 
 _COUNTERS = frozenset(
     {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
@@ -35,7 +35,9 @@ _DATE = re.compile(
 _RULES = {"counts": "summed", "binary": "merged (1 if any is 1)"}
 
 
-def to_modality(mod: str, table: Table, sheet: Mapping[str, Sample], samples: str) -> AnnData:
+def to_modality(
+    mod: str, table: Measurements, sheet: Mapping[str, Sample], samples: str
+) -> AnnData:
     """Choose the samples asked for, and merge repeats. The result may have no patients."""
     values, obs, var = table.values, table.rows, table.columns
     if table.patient_axis == 1:
@@ -158,6 +160,8 @@ def _with_sample_columns(obs: pd.DataFrame, found: Sequence[Sample], samples: st
 
 def _gather(values: Array, rows: Array, columns: Array) -> Array:
     """Copy a selection into row-major order, in blocks small enough to transpose in cache."""
+    if values.flags.c_contiguous and values.shape == (len(rows), len(columns)):
+        return values
     result = np.empty((len(rows), len(columns)), values.dtype)
     if values.flags.c_contiguous:
         for part in block_slices(len(rows), values.shape[1]):

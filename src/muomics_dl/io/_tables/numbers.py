@@ -15,12 +15,11 @@ from ..._utils.arrays import Array
 # Missing where a number is expected. A lone dash is not here: spreadsheets write zero that way.
 MISSING_NUMBER = MISSING | {"none", ".", "?", "np", "n.a.", "-nan"}
 
-_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _LOOKS_NUMERIC = re.compile(
     r"[(+\-\u2212]?(\d[\d.,' \xa0\u202f]*|[.,]\d+|inf|infinity)(e[+-]?\d+)?[-)%]?", re.I
 )
-_FLOAT32_EXACT = 2**24
+FLOAT32_EXACT = 2**24
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,11 @@ def notation(
 def parse_cells(cells: Sequence[str], style: Notation) -> tuple[Array, Array]:
     """Return the numbers, and a mask of the cells that are neither a number nor missing."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pa.array(cells, pa.large_string())))
-    missing = _is_missing(text)
+    missing = pc.is_in(text, pa.array(sorted(MISSING_NUMBER), pa.large_string()))
+    if style.decimal == ".":
+        with suppress(pa.ArrowInvalid):  # plain numbers need no pattern
+            numbers = pc.cast(pc.if_else(missing, None, text), pa.float64())
+            return np.array(numbers.to_numpy(zero_copy_only=False)), np.zeros(len(text), bool)
     text = pc.replace_substring(text, "\u2212", "-")
     other = "," if style.decimal == "." else "."
     if style.grouped:
@@ -95,35 +98,6 @@ def parse_cells(cells: Sequence[str], style: Notation) -> tuple[Array, Array]:
     numbers = pc.cast(pc.if_else(good, text, None), pa.float64())
     bad = pc.invert(pc.or_(good, missing))
     return np.array(numbers.to_numpy(zero_copy_only=False)), bad.to_numpy(zero_copy_only=False)
-
-
-def parse_column(cells: str, style: Notation) -> tuple[Array, int | None]:
-    """Parse cells, parted by tabs; also return the position of the first that is not a number.
-
-    A block of a table is parsed as one long column, so that its shape does not affect the speed.
-    """
-    data = f"{cells}\t".encode()
-    characters = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(characters == ord("\t"))
-    offsets = np.arange(1, -len(ends), -1, dtype=np.int64)  # less one for each tab removed
-    offsets[1:] += ends
-    offsets[0] = 0
-    packed = data.translate(_SWAP_MARKS if style.decimal == "," else None, b"\t")
-    text = pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(packed))
-    # Only a cell that does not end in a digit can be missing.
-    odd = characters.take(ends - 1) - np.uint8(ord("0")) > 9
-    if odd.any():
-        odd[odd] = _is_missing(text.filter(odd)).to_numpy(zero_copy_only=False)
-        present = pa.py_buffer(np.packbits(~odd, bitorder="little"))
-        text = pa.LargeStringArray.from_buffers(len(text), *text.buffers()[1:], present)
-    with suppress(pa.ArrowInvalid):
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False), None
-    numbers, bad = parse_cells(cells.split("\t"), style)
-    return numbers, int(bad.argmax()) if bad.any() else None
-
-
-def _is_missing(text: pa.Array) -> pa.Array:
-    return pc.is_in(pc.ascii_lower(text), pa.array(sorted(MISSING_NUMBER), pa.large_string()))
 
 
 def not_a_number(where: str, cell: str) -> ValueError:
@@ -141,7 +115,7 @@ def narrowed(values: Array) -> Array:
     """Round to float32, but keep float64 for counts, or magnitudes, that it cannot hold."""
     with np.errstate(over="ignore"):
         narrow = values.astype(np.float32)
-    if values.dtype == np.float32 or not (np.abs(narrow) >= _FLOAT32_EXACT).any():
+    if values.dtype == np.float32 or not (np.abs(narrow) >= FLOAT32_EXACT).any():
         return narrow
     lost = (narrow != values) & (values == np.rint(values))
     return np.where(lost, values, narrow).astype(np.float64) if lost.any() else narrow

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations, product
 
 from ..._utils.errors import check_choice, examples
-from .ids import barcode, loose, no_shared_patient
-from .table import Table
-from .vocabulary import FEATURE_IDS, key
+from .column_names import FEATURE_IDS, key
+from .measurements import Measurements
+from .sample_ids import barcode, loose, no_shared_patient
 
 AXES = ("rows", "columns")
 
@@ -33,7 +33,9 @@ def _mostly(ids: list[str], test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(name)) for name in sampled) >= len(sampled)
 
 
-def orient_alone(tables: Mapping[str, Table], patients_in: str | Mapping[str, str] | None) -> None:
+def orient_alone(
+    tables: Mapping[str, Measurements], patients_in: str | Mapping[str, str] | None
+) -> None:
     """Settle the tables that the user, the format, or the look of the ids settles."""
     for mod, table in tables.items():
         asked = patients_in.get(mod) if isinstance(patients_in, Mapping) else patients_in
@@ -52,14 +54,14 @@ def orient_alone(tables: Mapping[str, Table], patients_in: str | Mapping[str, st
             table.patient_axis = 1 - features[0]
 
 
-def candidate_ids(table: Table) -> dict[int, set[str]]:
+def candidate_ids(table: Measurements) -> dict[int, set[str]]:
     """Return the `loose` ids of each axis that may be the patients."""
     axes = (0, 1) if table.patient_axis is None else (table.patient_axis,)
     return {axis: set(map(loose, table.ids(axis))) for axis in axes}
 
 
 def orient_together(
-    tables: Mapping[str, Table], ids: Mapping[str, dict[int, set[str]]], clinical: set[str]
+    tables: Mapping[str, Measurements], ids: Mapping[str, dict[int, set[str]]], clinical: set[str]
 ) -> None:
     """Settle the other tables by the ids that they share. `ids` holds their `candidate_ids`."""
     if not clinical and all(table.patient_axis is None for table in tables.values()):
@@ -77,8 +79,8 @@ def orient_together(
         else:
             mod, table = next(iter(waiting.items()))
             if known and not any(known & axis for axis in ids[mod].values()):
-                own = [*table.ids(1)[:2], table.ids(0)[0]]
-                raise no_shared_patient(table.source, own, known)
+                shown = [*table.ids(1)[:2], table.ids(0)[0]]
+                raise no_shared_patient(table.source, shown, known)
             raise _undecided(table, alone=len(tables) == 1)
 
 
@@ -88,7 +90,9 @@ def _axis_with(known: set[str], axes: dict[int, set[str]]) -> int | None:
     return best if shares[best] > 2 * shares[1 - best] else None
 
 
-def _orient_a_pair(tables: Mapping[str, Table], ids: Mapping[str, dict[int, set[str]]]) -> None:
+def _orient_a_pair(
+    tables: Mapping[str, Measurements], ids: Mapping[str, dict[int, set[str]]]
+) -> None:
     """Find two tables that share one axis only. Two assays may share their genes as well."""
     for one, other in combinations(sorted(tables), 2):
         shared = {(i, j): ids[one][i] & ids[other][j] for i, j in product((0, 1), repeat=2)}
@@ -103,7 +107,7 @@ def _orient_a_pair(tables: Mapping[str, Table], ids: Mapping[str, dict[int, set[
             return
 
 
-def _undecided(table: Table, alone: bool) -> ValueError:
+def _undecided(table: Measurements, alone: bool) -> ValueError:
     why = "" if alone else " The tables share no patient, or share their features too."
     return ValueError(
         f"Cannot tell whether the patients of {table.source} are its rows "

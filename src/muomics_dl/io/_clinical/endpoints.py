@@ -11,15 +11,15 @@ from ..._utils.errors import check_choice, examples
 from ..._utils.progress import log
 from ..._utils.units import DAYS_IN
 from .._tables.annotations import blanked
+from .._tables.column_names import DEATH, EVENTS, LAST_SEEN, TIME, VAGUE_EVENTS, key
 from .._tables.numbers import looks_numeric, not_a_number, parse_cells
-from .._tables.vocabulary import DEATH, EVENTS, LAST_SEEN, TIME, VAGUE_EVENTS, key
 from .records import Records
 
 _LONGEST_IN_MONTHS = 720  # so larger times can only be days
 
 
 @dataclass(frozen=True)
-class SurvivalColumns:
+class SurvivalSettings:
     """The columns that the user names, where the table's own names do not tell."""
 
     time: str | None = None
@@ -50,7 +50,7 @@ def numbers(records: Records, name: str, cells: pd.Series | None = None) -> pd.S
     return pd.Series(values, cells.index, name=name)
 
 
-def read_outcomes(records: Records, named: SurvivalColumns) -> Outcomes:
+def read_outcomes(records: Records, named: SurvivalSettings) -> Outcomes:
     """Read whatever the table has of overall survival."""
     time = _time_column(records, named)
     death, last_seen = records.find(DEATH), records.find(LAST_SEEN)
@@ -63,7 +63,7 @@ def read_outcomes(records: Records, named: SurvivalColumns) -> Outcomes:
     return Outcomes(event, _latest(records, death), _latest(records, last_seen))
 
 
-def check_events(records: Records, named: SurvivalColumns) -> None:
+def check_events(records: Records, named: SurvivalSettings) -> None:
     """Refuse a table whose column of events cannot be read."""
     has_times = _time_column(records, named) or records.find((*DEATH, *LAST_SEEN))
     _event(records, named, bool(has_times))
@@ -80,7 +80,7 @@ def _is_filled(records: Records, name: str) -> bool:
     return bool(blanked(records.cells[name], UNKNOWN).any())
 
 
-def _time_column(records: Records, named: SurvivalColumns) -> str | None:
+def _time_column(records: Records, named: SurvivalSettings) -> str | None:
     if named.time is not None:
         return named.time if named.time in records.cells else None
     ranked = []
@@ -100,7 +100,7 @@ def _time_column(records: Records, named: SurvivalColumns) -> str | None:
     return min(ranked)[-1] if ranked else None
 
 
-def _in_days(records: Records, name: str, named: SurvivalColumns) -> pd.Series | None:
+def _in_days(records: Records, name: str, named: SurvivalSettings) -> pd.Series | None:
     stated = re.search(rf"({'|'.join(DAYS_IN)})$", key(name))
     unit = named.time_unit or (stated[0] if stated else None)
     times = numbers(records, name)
@@ -136,7 +136,7 @@ def _is_event(records: Records, name: str) -> bool:
     return not strange and bool(codes.notna().any())
 
 
-def _event(records: Records, named: SurvivalColumns, has_times: bool) -> pd.Series | None:
+def _event(records: Records, named: SurvivalSettings, has_times: bool) -> pd.Series | None:
     if named.event is not None:
         return _strict_event(records, named.event) if named.event in records.cells else None
     # Beside OS.time, OS is the event that goes with it; elsewhere it may be the time.

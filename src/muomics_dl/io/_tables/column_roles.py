@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from ..._utils.errors import examples
-from .ids import barcode
-from .lines import NotATableError
-from .numbers import is_text, looks_numeric
-from .vocabulary import (
+from .cells import NotATableError
+from .column_names import (
     ANNOTATIONS,
     IDS,
     MEASURES,
@@ -20,6 +18,8 @@ from .vocabulary import (
     is_survival_name,
     key,
 )
+from .numbers import is_text, looks_numeric
+from .sample_ids import barcode
 
 # Files whose numeric columns would pass for patients, by a column that gives each away.
 _OTHER_FILES = {
@@ -43,7 +43,7 @@ class ClinicalTableError(ValueError):
 
 
 @dataclass
-class Layout:
+class ColumnRoles:
     """The role of each column, by position."""
 
     id_column: int
@@ -56,7 +56,9 @@ class Layout:
     kind: str | None = None
 
 
-def find_layout(source: str, names: list[str], rows: list[list[str]], described: int = 0) -> Layout:
+def find_roles(
+    source: str, names: list[str], rows: list[list[str]], described: int = 0
+) -> ColumnRoles:
     """Work out the columns' roles. The first `described` rows are known to describe columns."""
     keys = [key(name) for name in names]
     _refuse_other_files(source, names, keys, rows)
@@ -86,7 +88,7 @@ def find_layout(source: str, names: list[str], rows: list[list[str]], described:
     if all(re.search(_RSEM, names[j]) for j in values):
         kind = "counts"
     described_by = {row[0]: [row[j] for j in values] for row in above if row[0]}
-    return Layout(
+    return ColumnRoles(
         id_column,
         annotations,
         values,

@@ -116,10 +116,10 @@ def common_spellings(tables: Mapping[str, Collection[str]]) -> dict[str, str]:
     return spellings
 
 
-def no_shared_patient(name: str, own: Iterable[str], others: Iterable[str]) -> ValueError:
+def no_shared_patient(name: str, ids: Iterable[str], others: Iterable[str]) -> ValueError:
     """Make the error for a table that cannot be joined to the rest."""
     return ValueError(
         f"{name} shares no patient with the other tables. Its ids look like "
-        f"{examples(list(own)[:3])}, and theirs like {examples(sorted(others)[:3])}. "
+        f"{examples(list(ids)[:3])}, and theirs like {examples(sorted(others)[:3])}. "
         "Spell the ids alike, or leave this table out."
     )

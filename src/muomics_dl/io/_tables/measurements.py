@@ -13,7 +13,7 @@ MAX_VALUES = 2 * 10**9  # 8 GB as float32, and twice that while it is read
 
 
 @dataclass(frozen=True)
-class TextOptions:
+class TextSettings:
     """What a text file cannot always say about itself."""
 
     encoding: str = "utf-8-sig"
@@ -24,7 +24,7 @@ class TextOptions:
 
 
 @dataclass
-class Table:
+class Measurements:
     """Values, with the ids and text annotations of their rows and of their columns."""
 
     source: str
@@ -41,7 +41,7 @@ class Table:
 
 
 def notes(ids: Sequence[str], columns: dict[str, Sequence[str]] | None = None) -> pd.DataFrame:
-    """Make an axis of a `Table`."""
+    """Make an axis of a `Measurements`."""
     return pd.DataFrame(columns or {}, index=pd.Index(ids, dtype=object), dtype=object)
 
 
@@ -56,7 +56,9 @@ def check_size(source: str, n_rows: int, n_columns: int) -> None:
         )
 
 
-def from_long(source: str, features: Sequence[str], samples: Sequence[str], values: Array) -> Table:
+def from_long(
+    source: str, features: Sequence[str], samples: Sequence[str], values: Array
+) -> Measurements:
     """Spread one value a line into features by samples; what is not listed is missing."""
     rows, feature_ids = pd.factorize(np.asarray(features, dtype=object))
     columns, sample_ids = pd.factorize(np.asarray(samples, dtype=object))
@@ -66,4 +68,6 @@ def from_long(source: str, features: Sequence[str], samples: Sequence[str], valu
     rows, slots = pd.factorize(rows + repeat * len(feature_ids))
     spread = np.full((len(slots), len(sample_ids)), np.nan, values.dtype)
     spread[rows, columns] = values
-    return Table(source, spread, notes(feature_ids[slots % len(feature_ids)]), notes(sample_ids), 1)
+    return Measurements(
+        source, spread, notes(feature_ids[slots % len(feature_ids)]), notes(sample_ids), 1
+    )
