@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import muomics_dl as mu
-from muomics_dl._clinical.variables import kind_of, read_variable
+from muomics_dl._clinical.variables import read_variable, variable_type
 from muomics_dl._utils.errors import StaleResultError
 
 
@@ -60,7 +60,7 @@ def test_scales(name, values, expected):
     variable = read_variable(pd.Series(values, name=name))
     assert [None if pd.isna(value) else value for value in variable] == expected
     assert list(variable.cat.categories) == sorted(set(expected) - {None})
-    assert kind_of(variable) == "ordinal"
+    assert variable_type(variable) == "ordinal"
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_scales(name, values, expected):
 )
 def test_other_levels_are_kept(name, values, kind, levels):
     variable = read_variable(pd.Series(values, name=name))
-    assert (kind_of(variable), list(variable.cat.categories)) == (kind, levels)
+    assert (variable_type(variable), list(variable.cat.categories)) == (kind, levels)
 
 
 def test_numbers_written_as_text_are_numbers():

@@ -5,7 +5,7 @@ import pandas as pd
 
 from .._stats.multiple_testing import fdr
 from .association import Association, UntestableError, untestable_row
-from .variables import codes_as_levels, kind_of
+from .variables import codes_as_levels, variable_type
 
 _MAX_LISTED_LEVELS = 50
 _SUMMARY_COLUMNS = ["feature", "level", "group", "count", "percent", "median", "q1", "q3"]
@@ -28,7 +28,7 @@ def _test(variable: pd.Series, groups: pd.Series, seed: int) -> dict[str, object
     except UntestableError as reason:
         row = untestable_row(variable, groups, reason)
     missing = int(variable.isna().sum())
-    return {"feature": variable.name, "kind": kind_of(variable), **row, "n_missing": missing}
+    return {"feature": variable.name, "kind": variable_type(variable), **row, "n_missing": missing}
 
 
 def _summarize(variable: pd.Series, groups: pd.Series) -> list[dict[str, object]]:
@@ -36,7 +36,7 @@ def _summarize(variable: pd.Series, groups: pd.Series) -> list[dict[str, object]
     for group, values in variable.groupby(groups, observed=True):
         known = values.count()
         cell = {"feature": variable.name, "group": group}
-        if kind_of(variable) == "numeric":
+        if variable_type(variable) == "numeric":
             q1, median, q3 = values.quantile([0.25, 0.5, 0.75])
             rows.append(cell | {"level": "", "count": known, "median": median, "q1": q1, "q3": q3})
         elif 0 < len(variable.cat.categories) <= _MAX_LISTED_LEVELS:

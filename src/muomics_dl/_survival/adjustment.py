@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from .._clinical.variables import kind_of
+from .._clinical.variables import variable_type
 from .._utils.arrays import Array
 from .concordance import cross_validate
 from .cox import RATIO_COLUMNS, CoxFit, NotEstimableError, fit_cox
@@ -98,7 +98,7 @@ def _fit_covariates(time: Array, event: Array, terms: list[Term]) -> CoxFit:
 
 
 def _check_covariates(event: Array, covariates: list[pd.Series]) -> None:
-    widths = {c.name: 1 if kind_of(c) == "numeric" else c.nunique() - 1 for c in covariates}
+    widths = {c.name: 1 if variable_type(c) == "numeric" else c.nunique() - 1 for c in covariates}
     if sum(widths.values()) >= min(event.sum(), _MAX_COEFFICIENTS):
         widest = max(widths, key=widths.__getitem__)
         raise NotEstimableError(
@@ -115,7 +115,7 @@ def _gives_away_events(covariate: pd.Series, event: Array) -> bool:
     of_events, of_others = covariate[event], covariate[~event]
     if len(of_others) < _FEW_CENSORED:
         return False
-    if kind_of(covariate) == "numeric":
+    if variable_type(covariate) == "numeric":
         return bool(of_events.min() > of_others.max() or of_events.max() < of_others.min())
     return not of_others.isin(of_events.unique()).any()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._clinical.variables import kind_of
+from .._clinical.variables import variable_type
 from .._utils.arrays import Array
 
 
@@ -28,7 +28,7 @@ def make_term(variable: pd.Series, event: Array, reference: str | None = None) -
     name = str(variable.name)
     if variable.nunique() == 1:
         return Term(name, np.zeros((len(variable), 1)), [""])
-    if kind_of(variable) == "numeric":
+    if variable_type(variable) == "numeric":
         values = variable.to_numpy()
         unit = float(values.std())
         return Term(name, ((values - values.mean()) / unit)[:, None], [""], unit=unit)

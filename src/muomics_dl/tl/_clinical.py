@@ -7,7 +7,7 @@ import pandas as pd
 
 from .. import _data
 from .._clinical.table_one import describe
-from .._clinical.variables import kind_of, known_groups, read_variable
+from .._clinical.variables import known_groups, read_variable, variable_type
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._columns import named_columns
@@ -104,7 +104,9 @@ def _default_features(data: _data.Data, groups: pd.Series) -> list[pd.Series]:
             log.warning("The clinical table leaves out a column. %s", error)
             continue
         n_levels = variable.nunique()
-        if n_levels > 1 and (kind_of(variable) == "numeric" or n_levels <= _MAX_DEFAULT_LEVELS):
+        if n_levels > 1 and (
+            variable_type(variable) == "numeric" or n_levels <= _MAX_DEFAULT_LEVELS
+        ):
             variables.append(variable)
     return variables
 
