@@ -13,10 +13,9 @@ from muomics_dl._predict.attribution import attributions
 from muomics_dl._utils.errors import MissingStepError, NothingToCompareError, StaleResultError
 
 
-@pytest.fixture(scope="module")
-def planted():
+def planted_cohort(seed):
     """Group "a" is high in ten features of `first`, "b" is low in ten of `second`."""
-    rng, labels = np.random.default_rng(0), np.repeat(["a", "b", "c"], 40)
+    rng, labels = np.random.default_rng(seed), np.repeat(["a", "b", "c"], 40)
     values = dict(zip(["first", "second", "noise"], rng.normal(size=(3, 120, 60)), strict=True))
     values["first"][labels == "a", :10] += 3
     values["second"][labels == "b", :10] -= 3
@@ -28,8 +27,15 @@ def planted():
     with _data.mudata_options():
         cohort = mudata.MuData(mods)
     cohort.obs["planted"] = labels
-    mu.pp.normalize(cohort)
-    model = mu.tl.classifier(cohort, mu.tl.sda(cohort), groupby="planted")
+    return cohort
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Importance on new patients: on those who shaped the axes, even noise fits a little."""
+    training, cohort = planted_cohort(0), planted_cohort(1)
+    mu.pp.normalize(training)
+    model = mu.tl.classifier(training, mu.tl.sda(training), groupby="planted")
     mu.tl.importance(cohort, model)
     return cohort, model
 
@@ -41,11 +47,15 @@ def test_importance_finds_what_was_planted(planted, round_trip):
         top = mu.get.importance(cohort, table="features", group=group).head(10)
         assert set(top["feature"]) == {f"{mod}{j}" for j in range(10)}
         assert (np.sign(top["effect"]) == sign).all()
-        assert table.loc[(group, mod), "share"] > 0.5  # the rest is in not being the other
+        assert table.loc[(group, mod), "share"] > 0.6  # the rest is in not being the other
         assert table.loc[(group, mod), "kept_alone"] > 0.9
-    # On the patients who shaped its axes, even noise fits the groups a little.
-    assert (table.xs("noise", level=1)["share"].abs() < 0.2).all()
-    assert (table.xs("noise", level=1)["kept_without"] > 0.95).all()
+    assert (table.xs("noise", level=1)["share"].abs() < 0.1).all()
+
+
+def test_hiding_noise_changes_no_training_label(planted):
+    training = planted_cohort(0)
+    mu.tl.importance(training, planted[1])
+    assert (mu.get.importance(training).query("modality == 'noise'")["kept_without"] > 0.95).all()
 
 
 def test_attributions_add_up_to_each_groups_lead(planted):

@@ -41,7 +41,9 @@ def test_nothing_recurs_in_shuffled_features(new, training, model):
     rng = np.random.default_rng(0)
     for adata in new.mod.values():
         adata.X = rng.permuted(adata.X, axis=0)
-    assert validated(new, model)["value"]["assigned"] < 0.2
+    # Most simulated features are independent noise, so shuffling one small assay hardly shows.
+    complete = new[np.all([new.obsm[mod].ravel() for mod in new.mod], axis=0)].copy()
+    assert validated(complete, model)["value"]["assigned"] < 0.1
     summary = validated(
         new, model, reference=training, abstain=False, mods=["protein", "methylation"]
     )

@@ -26,7 +26,7 @@ def attributions(model: Model, inputs: Inputs, labels: Array) -> dict[str, Array
     weights = model.network.rule.basis @ model.network.rule.weights
     leads = torch.tensor(weights - weights.mean(axis=1, keepdims=True), dtype=torch.float32)
     sides = torch.tensor(contrasts(labels, k), dtype=torch.float32)
-    fills = {mod: torch.tensor(fill_of(model.encoder, mod)) for mod in inputs.assays}
+    fills = {mod: torch.tensor(fill_of(model.encoder, mod)) for mod in inputs.modalities}
     totals = {mod: torch.zeros(k, len(fill)) for mod, fill in fills.items()}
     nodes, widths = np.polynomial.legendre.leggauss(_N_STEPS)
     most = max(1, BLOCK_VALUES // sum(map(len, fills.values())))
@@ -52,13 +52,13 @@ def importance_tables(model: Model, inputs: Inputs, labels: Array) -> dict[str, 
     leads = np.sum([part.sum(axis=1) for part in parts.values()], axis=0)
     k, groups = len(model.groups), np.unique(labels)
     features, modalities = [], []
-    for place, (mod, assay) in enumerate(inputs.assays.items()):
-        if not len(assay.rows):
+    for place, (mod, modality) in enumerate(inputs.modalities.items()):
+        if not len(modality.rows):
             continue
-        is_this = np.arange(len(inputs.assays)) == place
+        is_this = np.arange(len(inputs.modalities)) == place
         without, alone = (_kept(model, inputs, labels, mask) for mask in (~is_this, is_this))
         without = without[without.index.isin(alone.index)]
-        effects = contrasts(labels[assay.rows], k) @ assay.values
+        effects = contrasts(labels[modality.rows], k) @ modality.values
         for group in groups:
             names = {"group": model.groups[group], "modality": mod}
             shares = parts[mod][group] / (leads[group] or np.nan)

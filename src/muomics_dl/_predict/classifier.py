@@ -55,7 +55,7 @@ class NetworkClassifier:
             embedding @ rule.basis, views, coverage_of(labelled), np.eye(k)[labels], blank, noise
         )
         detectors = {}
-        for mod, modality in inputs.assays.items():
+        for mod, modality in inputs.modalities.items():
             picked = rng.permutation(len(modality.rows))[:MOST_PATIENTS]
             deviations = modality.values[picked] - fill_of(encoder, mod)
             detectors[mod] = fit_novelty_detector(deviations, modality.coverage[picked], rng)
@@ -83,12 +83,12 @@ class NetworkClassifier:
 
     def _doubts(self, inputs: Inputs, discordant: Array) -> pd.Series:
         """Word the strongest ground for doubting a patient, naming the assay most to blame."""
-        scores = np.zeros((len(inputs.patients), len(inputs.assays), len(SIGNS)))
-        for place, (mod, modality) in enumerate(inputs.assays.items()):
+        scores = np.zeros((len(inputs.patients), len(inputs.modalities), len(SIGNS)))
+        for place, (mod, modality) in enumerate(inputs.modalities.items()):
             scores[modality.rows, place] = self.detectors[mod].novelty_scores(
                 modality.values, fill_of(self.encoder, mod), modality.coverage
             )
-        signs = np.array([f"{mod} {sign}" for mod in inputs.assays for sign in SIGNS])
+        signs = np.array([f"{mod} {sign}" for mod in inputs.modalities for sign in SIGNS])
         blamed = signs[scores.reshape(len(scores), len(signs)).argmax(axis=1)]
         several = inputs.present.sum(axis=1) > 1
         discord = np.where(several, "the assays fit no one subtype", "far from every subtype")

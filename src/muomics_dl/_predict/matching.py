@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._normalize.inputs import Assay, Inputs, batches_of, matching_modalities, normalized_inputs
+from .._normalize.inputs import (
+    Inputs,
+    ModalityInputs,
+    batches_of,
+    matching_modalities,
+    normalized_inputs,
+)
 from .._normalize.sample_scale import looks_unlogged
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_fit import refit_scaler
@@ -47,10 +53,12 @@ def model_inputs(
     read, everyone = normalized_inputs(data, scalers), _data.patients(data)
     places = everyone.get_indexer(read.patients)
     modalities = {
-        mod: Assay(np.empty(0, np.intp), np.empty((0, len(x.features)), np.float32), np.empty(0))
+        mod: ModalityInputs(
+            np.empty(0, np.intp), np.empty((0, len(x.features)), np.float32), np.empty(0)
+        )
         for mod, x in sorted(model.encoder.scalers.items())
     }
-    modalities |= {mod: replace(x, rows=places[x.rows]) for mod, x in read.assays.items()}
+    modalities |= {mod: replace(x, rows=places[x.rows]) for mod, x in read.modalities.items()}
     return Inputs(everyone, modalities)
 
 
@@ -81,7 +89,7 @@ def coverage_table(
 ) -> pd.DataFrame:
     """Count, for each of the model's modalities, the features found and the patients used."""
     rows = []
-    for mod, modality in read.assays.items():
+    for mod, modality in read.modalities.items():
         features = model.encoder.scalers[mod].features
         given = _data.modality(data, names[mod]).var_names if mod in names else []
         rows.append(
@@ -91,7 +99,7 @@ def coverage_table(
                 "n_found": int(features.isin(given).sum()),
                 "coverage": float(modality.coverage.mean()) if len(modality.rows) else 0.0,
                 "n_patients": len(modality.rows),
-                "n_used": len(used.assays[mod].rows),
+                "n_used": len(used.modalities[mod].rows),
             }
         )
     return pd.DataFrame(rows)

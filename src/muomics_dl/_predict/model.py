@@ -69,7 +69,7 @@ class Model:
 
     def predict(self, inputs: Inputs, settings: PredictionSettings) -> Prediction:
         """Label normalised values, as ``tl.predict`` does. Nothing is written."""
-        measured = inputs.with_assays()
+        measured = inputs.with_modalities()
         found = self.network.predict(measured, settings)
         confidence, least = found.confidence, settings.min_confidence
         unsure = confidence.index[confidence < least]

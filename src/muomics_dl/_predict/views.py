@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .._encode.encoder import Encoder
-from .._normalize.inputs import Assay, Inputs
+from .._normalize.inputs import Inputs, ModalityInputs
 from .._utils.arrays import Array
 
 _MOST_HALVED = 128
@@ -18,19 +18,19 @@ def fill_of(encoder: Encoder, mod: str) -> Array:
 def only(inputs: Inputs, kept: Array) -> Inputs:
     """Keep the assays marked in a (patients, assays) mask, and the patients who then have one."""
     assays = {}
-    for place, (mod, modality) in enumerate(inputs.assays.items()):
-        keep = np.broadcast_to(kept, (len(inputs.patients), len(inputs.assays)))[
+    for place, (mod, modality) in enumerate(inputs.modalities.items()):
+        keep = np.broadcast_to(kept, (len(inputs.patients), len(inputs.modalities)))[
             modality.rows, place
         ]
         parts = modality.rows, modality.values, modality.coverage
-        assays[mod] = modality if keep.all() else Assay(*(part[keep] for part in parts))
-    return Inputs(inputs.patients, assays).with_assays()
+        assays[mod] = modality if keep.all() else ModalityInputs(*(part[keep] for part in parts))
+    return Inputs(inputs.patients, assays).with_modalities()
 
 
 def coverage_of(inputs: Inputs) -> Array:
     """Return the share of each assay's features that each patient has: (patients, assays)."""
-    coverage = np.zeros((len(inputs.patients), len(inputs.assays)))
-    for place, modality in enumerate(inputs.assays.values()):
+    coverage = np.zeros((len(inputs.patients), len(inputs.modalities)))
+    for place, modality in enumerate(inputs.modalities.values()):
         coverage[modality.rows, place] = modality.coverage
     return coverage
 
@@ -38,15 +38,17 @@ def coverage_of(inputs: Inputs) -> Array:
 def view(encoder: Encoder, mod: str, values: Array) -> Array:
     """Return how far one assay alone moves patients from where one with no assay would lie."""
     count = len(values)
-    alone = Inputs(pd.RangeIndex(count + 1), {mod: Assay(np.arange(count), values, np.ones(count))})
+    alone = Inputs(
+        pd.RangeIndex(count + 1), {mod: ModalityInputs(np.arange(count), values, np.ones(count))}
+    )
     embedding = encoder.embed(alone).astype(np.float64)
     return embedding[:-1] - embedding[-1]
 
 
 def views_of(encoder: Encoder, inputs: Inputs, basis: Array) -> Array:
     """Project each assay's view on a rule's directions: (patients, assays, directions)."""
-    views = np.zeros((len(inputs.patients), len(inputs.assays), basis.shape[1]))
-    for place, (mod, modality) in enumerate(inputs.assays.items()):
+    views = np.zeros((len(inputs.patients), len(inputs.modalities), basis.shape[1]))
+    for place, (mod, modality) in enumerate(inputs.modalities.items()):
         if len(modality.rows):
             views[modality.rows, place] = view(encoder, mod, modality.values) @ basis
     return views
@@ -57,7 +59,7 @@ def feature_noise(
 ) -> tuple[Array, Array]:
     """Return each assay's view with no feature, and its error covariance with a random half."""
     blanks, noises = [], []
-    for place, (mod, modality) in enumerate(inputs.assays.items()):
+    for place, (mod, modality) in enumerate(inputs.modalities.items()):
         fill = fill_of(encoder, mod)
         picked = rng.permutation(len(modality.rows))[:_MOST_HALVED]
         kept = rng.integers(2, size=(len(picked), len(fill)), dtype=bool)

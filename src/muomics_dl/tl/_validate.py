@@ -145,7 +145,7 @@ def validate(
 
 def _one_sample_each(data: _data.Data, inputs: Inputs) -> Inputs:
     """Keep one sample of each patient, and one with an assay where there is any."""
-    measured = inputs.with_assays().patients
+    measured = inputs.with_modalities().patients
     further = measured.difference(_data.one_per_patient(data, measured))
     return inputs.restrict(~inputs.patients.isin(further))
 
@@ -153,7 +153,7 @@ def _one_sample_each(data: _data.Data, inputs: Inputs) -> Inputs:
 def _shift(model: Model, inputs: Inputs) -> pd.DataFrame:
     """Return how far the features' means moved and how widely they spread, in training sd."""
     rows = []
-    for mod, modality in inputs.assays.items():
+    for mod, modality in inputs.modalities.items():
         deviations = (modality.values - fill_of(model.encoder, mod)) / model.network.detectors[
             mod
         ].scale

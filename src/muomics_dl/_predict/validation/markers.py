@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..._normalize.inputs import Assay, Inputs
+from ..._normalize.inputs import Inputs, ModalityInputs
 from ..._stats.multiple_testing import fdr
 from ..._utils.arrays import Array
 from ..model import Model
@@ -37,19 +37,20 @@ def marker_recurrence(
     """
     k = len(model.groups)
     chosen = {
-        mod: _strongest(model, mod, reference, assay, n_markers)
-        for mod, assay in query.assays.items()
-        if min(len(assay.rows), len(reference.inputs.assays[mod].rows)) >= 2 * _LEAST_PATIENTS
+        mod: _strongest(model, mod, reference, modality, n_markers)
+        for mod, modality in query.modalities.items()
+        if min(len(modality.rows), len(reference.inputs.modalities[mod].rows))
+        >= 2 * _LEAST_PATIENTS
     }
     rows, features = [], []
     for mod, markers in chosen.items():
-        assay = query.assays[mod]
+        modality = query.modalities[mod]
         blind = model.predict(_without(model, query, mod, markers), _LABEL_EVERYONE)
-        labels = blind.labels.cat.codes.to_numpy()[assay.rows]
+        labels = blind.labels.cat.codes.to_numpy()[modality.rows]
         for group, known in markers.items():
             if not _can_be_compared(labels == group):
                 continue
-            values = standardized(assay.values[:, known.index])
+            values = standardized(modality.values[:, known.index])
             found, signs = contrasts(labels, k)[group] @ values, np.sign(known.to_numpy())
             p_value = signature_p(values @ signs, labels == group, n_null, rng)
             ratio = found @ signs / known.abs().sum()
@@ -69,13 +70,13 @@ def _can_be_compared(inside: Array) -> bool:
 
 
 def _strongest(
-    model: Model, mod: str, reference: Prediction, query: Assay, n_markers: int
+    model: Model, mod: str, reference: Prediction, query: ModalityInputs, n_markers: int
 ) -> dict[int, pd.Series]:
     """Return each group's largest effects in the reference, among what the query has measured."""
-    assay, k = reference.inputs.assays[mod], len(model.groups)
-    labels = reference.labels.cat.codes.to_numpy()[assay.rows]
+    modality, k = reference.inputs.modalities[mod], len(model.groups)
+    labels = reference.labels.cat.codes.to_numpy()[modality.rows]
     shared = np.flatnonzero((query.values != fill_of(model.encoder, mod)).mean(axis=0) > 0.5)
-    effects = contrasts(labels, k) @ standardized(assay.values[:, shared])
+    effects = contrasts(labels, k) @ standardized(modality.values[:, shared])
     count = min(n_markers, int(_MOST_HIDDEN * len(shared) / k))
     markers = {}
     for group, effect in enumerate(effects):
@@ -86,10 +87,10 @@ def _strongest(
 
 
 def _without(model: Model, inputs: Inputs, mod: str, markers: Mapping[int, pd.Series]) -> Inputs:
-    assay, fill = inputs.assays[mod], fill_of(model.encoder, mod)
+    modality, fill = inputs.modalities[mod], fill_of(model.encoder, mod)
     hidden = sorted({place for known in markers.values() for place in known.index})
-    lost = (assay.values[:, hidden] != fill[hidden]).sum(axis=1) / len(fill)
-    values = assay.values.copy()
+    lost = (modality.values[:, hidden] != fill[hidden]).sum(axis=1) / len(fill)
+    values = modality.values.copy()
     values[:, hidden] = fill[hidden]
-    rest = Assay(assay.rows, values, (assay.coverage - lost).clip(min=1 / len(fill)))
-    return Inputs(inputs.patients, inputs.assays | {mod: rest})
+    rest = ModalityInputs(modality.rows, values, (modality.coverage - lost).clip(min=1 / len(fill)))
+    return Inputs(inputs.patients, inputs.modalities | {mod: rest})

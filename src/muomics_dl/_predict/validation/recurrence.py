@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..._cluster.kmeans import evenly_spaced
 from ..._cluster.null import null_cohorts
-from ..._normalize.inputs import Assay, Inputs
+from ..._normalize.inputs import Inputs, ModalityInputs
 from ..._stats.multiple_testing import fdr
 from ..._utils.arrays import Array, block_slices
 from ..model import Model
@@ -76,10 +76,10 @@ def _null_inputs(model: Model, inputs: Inputs, rng: np.random.Generator) -> Inpu
     weights = null_cohorts(np.eye(n_patients, dtype=np.float32), patterns, _N_DRAWS, rng)
     starts = n_patients * np.arange(_N_DRAWS)[:, None]
     modalities = {}
-    for mod, real in inputs.assays.items():
+    for mod, real in inputs.modalities.items():
         fill = fill_of(model.encoder, mod)
         values = np.concatenate(weights[:, real.rows[:, None], real.rows]) @ (real.values - fill)
-        modalities[mod] = Assay(
+        modalities[mod] = ModalityInputs(
             (starts + real.rows).ravel(), values + fill, np.tile(real.coverage, _N_DRAWS)
         )
     return Inputs(pd.RangeIndex(_N_DRAWS * n_patients), modalities)
