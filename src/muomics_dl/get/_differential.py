@@ -4,7 +4,7 @@ import pandas as pd
 
 from .. import _data
 from .._data._comparison import read_compared
-from .._differential.analysis import Settings, scale_libraries
+from .._differential.analysis import DifferentialSettings, scale_libraries
 from .._utils.errors import check_choice
 from ._rows import of_group
 
@@ -71,7 +71,9 @@ def _samples(mdata: _data.Data, mod: str, result: _data.Result) -> pd.DataFrame:
         is_counts=True,
         **{name: params[name] for name in ("groupby", "layer", "reference", "covariates")},
     )
-    settings = Settings(**{field.name: params[field.name] for field in fields(Settings)})
+    settings = DifferentialSettings(
+        **{field.name: params[field.name] for field in fields(DifferentialSettings)}
+    )
     tables = []
     for groups, labels in compared.design.count_models():
         libraries = scale_libraries(compared.values, labels, settings)
