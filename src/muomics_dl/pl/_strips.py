@@ -10,7 +10,7 @@ from matplotlib.colors import Colormap, ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from .._clinical.variables import kind_of
+from .._clinical.variables import variable_type
 from .._utils.arrays import Array
 from . import _style
 
@@ -58,7 +58,7 @@ class Strips:
 
     def track(self, variable: pd.Series) -> None:
         """Draw a clinical variable: numbers and scales in shades, other levels in colours."""
-        kind, name = kind_of(variable), _style.label(variable.name, 16, 1)
+        kind, name = variable_type(variable), _style.label(variable.name, 16, 1)
         ramp = colormaps[_RAMPS[self._n_ramps % len(_RAMPS)]]
         self._n_ramps += kind != "categorical"
         if kind == "numeric":
