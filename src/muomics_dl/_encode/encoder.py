@@ -8,13 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
+from numpy.typing import DTypeLike
 
 from .. import _data
 from .._nn.readout import Readout
-from .._nn.recipe import Recipe
-from .._nn.stack import Assay, Cohort, Stack
+from .._nn.settings import NetworkSettings
+from .._nn.stack import Cohort, Modality, Stack, Values
 from .._nn.state import stack_from_state, stack_state, under
 from .._normalize.inputs import Inputs, normalized_inputs
 from .._normalize.scaler import Scaler
@@ -22,19 +21,16 @@ from .._utils.arrays import BLOCK_VALUES, Array
 from .._utils.errors import examples
 from .._utils.files import PathLike
 from .model_file import write_state
-from .recipes import checked_recipe, settings_of
+from .settings import as_arguments, network_settings
 
 Level = int | str | None
 
 
 def as_cohort(inputs: Inputs, scalers: Mapping[str, Scaler] | None = None) -> Cohort:
-    """View normalised values as tensors, without copying them. Training needs their scalers."""
-    assays = {
-        mod: Assay(torch.from_numpy(assay.values), torch.as_tensor(assay.rows, dtype=torch.int64))
-        for mod, assay in inputs.assays.items()
-    }
-    scales = {mod: torch.tensor(x.fitted["scale"].to_numpy()) for mod, x in (scalers or {}).items()}
-    return Cohort(len(inputs.patients), assays, scales)
+    """View normalised values as a network's input. Training needs their scalers too."""
+    modalities = {mod: Modality(x.values, x.rows) for mod, x in inputs.assays.items()}
+    scales = {mod: x.fitted["scale"].to_numpy() for mod, x in (scalers or {}).items()}
+    return Cohort(len(inputs.patients), modalities, scales)
 
 
 def pooled(members: Array) -> Array:
@@ -42,15 +38,16 @@ def pooled(members: Array) -> Array:
     return members.mean(axis=0, dtype=np.float64).astype(np.float32)
 
 
-def _side_by_side(codes: Tensor) -> Tensor:
-    return codes.transpose(0, 1).flatten(1)[None]
+def _double(values: Array) -> Array:
+    # Double precision keeps a patient's result the same in any company.
+    return values.astype(np.float64) if values.dtype.kind == "f" else values
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Encoder:
     """Maps patients to their embedding. ``tl.sda``, ``tl.dbn`` and ``tl.fine_tune`` return one.
 
-    It holds no patient's data or id, and stays on the CPU.
+    It holds no patient's data or id, and runs on the CPU without torch.
 
     Attributes
     ----------
@@ -65,7 +62,7 @@ class Encoder:
     """
 
     scalers: dict[str, Scaler]
-    recipe: Recipe
+    recipe: NetworkSettings
     stack: Stack
     readout: Readout | None
 
@@ -104,7 +101,7 @@ class Encoder:
             Patients with any of the encoder's assays.
         level
             None for the embedding; ``"modality"`` for the tops of the towers, or a modality's name
-            for its own; ``"joint"`` for the top layer. A number counts hidden layers from the
+            for that tower's; ``"joint"`` for the top layer. A number counts hidden layers from the
             input (1 is the first) or from the top (-1). Towers and members lie side by side.
 
         Returns
@@ -113,10 +110,10 @@ class Encoder:
         an assay that a patient lacks, a tower's top holds its stand-in and lower layers NaN.
         """
         inputs = self.inputs(mdata)
-        codes = pd.DataFrame(self.embed(inputs, level=level), index=inputs.patients)
+        embedding = pd.DataFrame(self.embed(inputs, level=level), index=inputs.patients)
         everyone = _data.patients(mdata)
         is_current = everyone.equals(mdata.obs_names.sort_values())
-        return codes.reindex(mdata.obs_names if is_current else everyone)
+        return embedding.reindex(mdata.obs_names if is_current else everyone)
 
     def inputs(self, mdata: _data.Data) -> Inputs:
         """Normalise a cohort as the training cohort was, refusing one with nothing in common."""
@@ -136,34 +133,35 @@ class Encoder:
         """Do as `transform` does, from normalised values: (patients, units)."""
         if level is None:
             return pooled(self.embed_members(inputs))
-        return self._read(
-            inputs, self._up_to(level), lambda *args: _side_by_side(Stack.top(*args))
-        )[0]
+        return np.hstack(tuple(self._read(inputs, self._up_to(level), Stack.top)))
 
     def embed_members(self, inputs: Inputs) -> Array:
-        """Return each member's own embedding, (members, patients, units); `embed` is their mean."""
+        """Return each member's embedding, (members, patients, units); `embed` is their mean."""
         return self._read(inputs, self.stack, self.forward)
 
-    def forward(self, stack: Stack, cohort: Cohort) -> Tensor:
-        """Do as `embed_members` does, differentiably, with `stack` in the cohort's precision."""
+    def forward(self, stack: Stack, cohort: Cohort) -> Values:
+        """Do as `embed_members` does; differentiably, if `stack` and the cohort hold tensors."""
         return stack.top(cohort) if self.readout is None else self.readout.by_member(stack, cohort)
 
     def reconstruct(
-        self, inputs: Inputs, *, joint: bool = True, dtype: torch.dtype = torch.float32
+        self, inputs: Inputs, *, joint: bool = True, dtype: DTypeLike = np.float32
     ) -> dict[str, Array]:
         """Decode the normalised features of every modality for every patient: the members' mean.
 
         From the joint top, an assay that a patient lacks is predicted from the others.
         """
-        stack = self.stack.map(Tensor.double)
+        stack = self.stack.map(_double)
         blocks = [
-            {
-                mod: values.to(dtype)
-                for mod, values in stack.reconstruct(cohort, joint=joint).items()
-            }
-            for cohort in self._blocks(inputs)
+            {mod: x.astype(dtype) for mod, x in stack.reconstruct(block, joint=joint).items()}
+            for block in self._blocks(inputs)
         ]
-        return {mod: torch.cat([block[mod] for block in blocks]).numpy() for mod in self.scalers}
+        return {mod: np.concatenate([block[mod] for block in blocks]) for mod in self.scalers}
+
+    def sources(self, names: Mapping[str, str]) -> _data.Sources:
+        """Name the values that are read, given a cohort's name for each of the modalities."""
+        layers = {mod: self.scalers[mod].settings.layer for mod in names if mod in self.scalers}
+        layer = layers[min(layers)]
+        return _data.Sources(mods=[names[x] for x in layers if layers[x] == layer], layer=layer)
 
     def _up_to(self, level: int | str) -> Stack:
         stack = self.stack
@@ -182,14 +180,13 @@ class Encoder:
         )
 
     def _blocks(self, inputs: Inputs) -> Iterator[Cohort]:
-        # Double precision keeps a patient's result the same in any company.
         widest = max(max(layer.weight.shape[1:]) * len(layer.weight) for layer in self.stack.layers)
         for block in as_cohort(inputs).blocks(max(1, BLOCK_VALUES // widest)):
-            yield block.to("cpu", torch.float64)
+            yield block.map(_double)
 
-    def _read(self, inputs: Inputs, stack: Stack, read: Callable[[Stack, Cohort], Tensor]) -> Array:
-        stack = stack.map(Tensor.double)
-        return torch.cat([read(stack, block).float() for block in self._blocks(inputs)], 1).numpy()
+    def _read(self, inputs: Inputs, stack: Stack, read: Callable[[Stack, Cohort], Array]) -> Array:
+        stack = stack.map(_double)
+        return np.hstack([read(stack, block).astype(np.float32) for block in self._blocks(inputs)])
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, which :func:`~muomics_dl.io.read_model` reads."""
@@ -197,32 +194,36 @@ class Encoder:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return JSON-able metadata and arrays, from which `from_state` rebuilds the encoder."""
-        structure, tensors = stack_state(self.stack)
+        structure, arrays = stack_state(self.stack)
         if self.readout is not None:
-            tensors |= {f"readout.{name}": value for name, value in vars(self.readout).items()}
-        arrays = {name: np.array(tensor.numpy(), order="C") for name, tensor in tensors.items()}
+            arrays |= {f"readout.{name}": values for name, values in vars(self.readout).items()}
+        arrays = {name: values.copy() for name, values in arrays.items()}
         scalers = []
         for place, mod in enumerate(self.stack.towers):
-            own, fitted = self.scalers[mod].state()
-            scalers.append(own)
+            description, fitted = self.scalers[mod].state()
+            scalers.append(description)
             arrays |= {f"scaler.{place}.{name}": values for name, values in fitted.items()}
-        settings = json.loads(json.dumps(settings_of(self.recipe)))
+        settings = json.loads(json.dumps(as_arguments(self.recipe)))
         metadata = {"model": self.recipe.model, "settings": settings, "scalers": scalers}
         return metadata | {"stack": structure}, arrays
 
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         """Rebuild an encoder from its `state`."""
-        tensors = {
-            name: torch.tensor(values)
-            for name, values in arrays.items()
-            if name.startswith(("layer.", "absent.", "readout."))
-        }
-        stack = stack_from_state(metadata["stack"], tensors)
+        stack = stack_from_state(metadata["stack"], arrays)
         scalers = {
-            mod: Scaler.from_state(own, under(f"scaler.{place}.", arrays))
-            for place, (mod, own) in enumerate(zip(stack.towers, metadata["scalers"], strict=True))
+            mod: Scaler.from_state(metadata["scalers"][place], under(f"scaler.{place}.", arrays))
+            for place, mod in enumerate(stack.towers)
         }
-        recipe = checked_recipe(metadata["model"], metadata["settings"])
-        readout = Readout(**under("readout.", tensors)) if recipe.n_components else None
-        return cls(scalers, recipe, stack, readout)
+        settings = network_settings(metadata["model"], **metadata["settings"])
+        readout = Readout(**under("readout.", arrays)) if settings.n_components else None
+        return cls(scalers, settings, stack, readout)
+
+
+def check_encoder(encoder: object) -> None:
+    """Refuse what is not an encoder."""
+    if not isinstance(encoder, Encoder):
+        raise TypeError(
+            f"Expected an Encoder, not {type(encoder).__name__}. Pass what mu.tl.sda or mu.tl.dbn "
+            "returned; a model has one as model.encoder."
+        )

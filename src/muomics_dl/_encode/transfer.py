@@ -5,33 +5,33 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-import torch
 
 from .. import _data
 from .._nn.build import build
-from .._nn.recipe import Recipe
-from .._nn.transfer import narrowed, with_imagined_patients
+from .._nn.settings import NetworkSettings
+from .._nn.stack import Unit
+from .._nn.transfer import narrowed, with_synthetic_patients
 from .._normalize.inputs import Inputs, batches_of, matching_modalities, normalized_inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_fit import refit_scaler
 from .._utils.errors import examples
 from .encoder import Encoder, as_cohort
-from .recipes import checked_recipe, settings_of
+from .settings import as_arguments, network_settings
 from .training import LEAST_PATIENTS, check_sizes, finish, members_of
 
 _SGD_SLOWDOWN = 20  # gu2019 trained at 0.01, and transferred at 0.0005
 
 
-def further_recipe(encoder: Encoder, given: Mapping[str, Any]) -> Recipe:
+def further_settings(encoder: Encoder, given: Mapping[str, Any]) -> NetworkSettings:
     """Return the settings with which to go on: those of the last stage, unless others are given."""
-    settings = settings_of(encoder.recipe)
+    settings = as_arguments(encoder.recipe)
     if settings["tune_epochs"]:  # the layers are untied, so they cannot be trained one by one
         last = {"epochs": settings["tune_epochs"], "learning_rate": settings["tune_learning_rate"]}
         settings |= {"layerwise": False, "tune_epochs": 0, **last}
     if settings["optimizer"] == "sgd":
         settings["learning_rate"] /= _SGD_SLOWDOWN
     settings |= {name: value for name, value in given.items() if value is not None}
-    return checked_recipe(encoder.recipe.model, settings)
+    return network_settings(encoder.recipe.model, **settings)
 
 
 def _matrices(
@@ -94,21 +94,21 @@ def train_further(
     encoder: Encoder,
     scalers: Mapping[str, Scaler],
     inputs: Inputs,
-    recipe: Recipe,
+    settings: NetworkSettings,
     *,
     seed: int,
-    device: torch.device,
+    device: str,
 ) -> tuple[Encoder, pd.DataFrame]:
     """Train a copy of an encoder on what `refitted` returned."""
     check_sizes(inputs)
     old = encoder.scalers
-    kept = {mod: torch.tensor(old[mod].features.isin(scalers[mod].features)) for mod in scalers}
-    means = {mod: torch.tensor(old[mod].fitted["fill"].to_numpy()) for mod in scalers}
-    stack = narrowed(encoder.stack, kept, means).map(lambda tensor: tensor.to(device))
-    cohort = as_cohort(inputs, scalers).to(device, torch.float32)
-    members = members_of(recipe, seed)
-    if recipe.starts_at_optimum or all(layer.fixed for layer in stack.layers):
+    kept = {mod: old[mod].features.isin(scalers[mod].features) for mod in scalers}
+    means = {mod: old[mod].fitted["fill"].to_numpy() for mod in scalers}
+    stack = narrowed(encoder.stack, kept, means)
+    cohort = as_cohort(inputs, scalers)
+    members = members_of(settings, seed)
+    if settings.starts_at_optimum or all(layer.fixed for layer in stack.layers):
         # A few small steps would never reach the new cohort's optimum, so it is solved for.
-        visible = dict.fromkeys(scalers, "linear")
-        stack = build([with_imagined_patients(cohort, stack)], members, visible)
-    return finish(stack, scalers, cohort, members)
+        visible: dict[str, Unit] = dict.fromkeys(scalers, "linear")
+        stack = build([with_synthetic_patients(cohort, stack)], members, visible)
+    return finish(stack, scalers, cohort, members, device)

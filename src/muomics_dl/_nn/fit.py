@@ -1,8 +1,11 @@
 """Training a stack in stages: layer by layer, end to end, or one after the other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +15,9 @@ from .._utils.arrays import Array
 from .._utils.progress import progress_bar
 from .joint_start import penalty
 from .layerwise import Boltzmann, Denoising
-from .loop import Course, Learner, Schedule, Table, train
-from .recipe import Member, Recipe
-from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, side_by_side
+from .loop import Learner, StageSettings, TrainingData, train
+from .settings import Member
+from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, encode, side_by_side
 from .unrolled import Target, Unrolled
 
 END_TO_END = "end to end"
@@ -24,35 +27,15 @@ _CHECKED_PATIENTS = 64
 
 
 class TrainingError(ValueError):
-    """A loss turned non-finite, or a code collapsed to a constant."""
+    """A loss turned non-finite, or a layer's output collapsed to a constant."""
 
 
-@dataclass
-class Record:
-    """Each stage's losses (epochs, members), and the cause for each member that failed."""
+class Trained(NamedTuple):
+    """A stack, each stage's losses (epochs, members), and why each failed member failed."""
 
-    losses: dict[str, Array] = field(default_factory=dict)
-    failures: dict[int, str] = field(default_factory=dict)
-
-
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    # Elsewhere a CPU emulates bfloat16, more slowly than it computes in single precision.
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def _schedule(recipe: Recipe, like: Tensor) -> Schedule:
-    may_round = recipe.precision == "auto" and like.dtype == torch.float32
-    return Schedule(
-        batch_size=recipe.batch_size,
-        optimizer=recipe.optimizer,
-        relative_steps=recipe.relative_steps,
-        shuffle=recipe.shuffle,
-        decay=recipe.optimizer == "adam",
-        epoch_size=recipe.epoch_size,
-        patience=recipe.patience,
-        min_epochs=recipe.min_epochs,
-        low_precision=may_round and _has_fast_bfloat16(like.device),
-    )
+    stack: Stack
+    losses: dict[str, Array]
+    failures: dict[int, str]
 
 
 def _stacked(tensors: Sequence[Tensor]) -> Tensor:
@@ -63,186 +46,176 @@ def _encoded(layer: Layer, values: Tensor) -> Tensor:
     return torch.cat([layer.encode(block) for block in values.split(BLOCK_PATIENTS, 1)], 1)
 
 
-def _spread(values: Tensor, rows: Tensor, filler: Tensor, size: int) -> Tensor:
-    """Put values (sources, patients, units) at their rows (sources, patients) in the cohort."""
-    if values.shape[1] == size:
-        return values
-    places = rows[:, :, None].expand_as(values)
-    return filler.expand(len(values), size, values.shape[2]).scatter(1, places, values)
+def _through(layer: Layer, data: TrainingData) -> TrainingData:
+    """Encode the data, which then has a source a member unless the layer is common to all."""
+    if len(layer.weight) == 1 == len(data.values):
+        return TrainingData(_encoded(layer, data.values), data.sources)
+    hidden = [
+        _encoded(layer.map(itemgetter(slice(member, member + 1))), data.values[source, None])
+        for member, source in enumerate(data.sources)
+    ]
+    return TrainingData(torch.cat(hidden), [*range(len(hidden))])
 
 
-class _Fit:
-    """One call of `fit`."""
+def _stage_settings(member: Member, *, tuning: bool, first: bool) -> StageSettings:
+    settings = member.settings
+    layerwise = settings.learning_rate, settings.epochs
+    rate, epochs = (settings.tune_learning_rate, settings.tune_epochs) if tuning else layerwise
+    # What came before this stage decides whether two members may share its run.
+    origin = member.fold, None if first else layerwise
+    return StageSettings(member.seed, rate, settings.corruption, epochs, origin)
+
+
+class _Trainer:
+    """One call of `fit`, with the stack and the folds as tensors."""
 
     def __init__(
         self, stack: Stack, folds: Sequence[Cohort], members: Sequence[Member], *, alone: bool
     ) -> None:
         self.stack, self.folds, self.members, self.alone = stack, folds, members, alone
-        self.recipe, self.size = members[0].recipe, folds[0].size
-        self.schedule = _schedule(self.recipe, stack.layers[0].weight)
-        self.record = Record()
+        self.settings, self.size = members[0].settings, folds[0].size
+        self.losses: dict[str, Array] = {}
+        self.failures: dict[int, str] = {}
 
     def fail(self, failed: Array, cause: str) -> None:
         if self.alone and failed.any():
             raise TrainingError(f"{cause}. Lower the learning rate, or check the normalisation.")
         for member in failed.nonzero()[0].tolist():
-            self.record.failures.setdefault(member, cause)
+            self.failures.setdefault(member, cause)
 
     def run(self, learner: Learner, n_rows: int) -> None:
         cause = f"The loss of stage {learner.name!r} is not finite"
-        epochs = max(course.epochs for course in learner.courses)
-        bar = progress_bar(learner.name, epochs, "epoch") if self.alone else None
-
-        def on_epoch(loss: Array) -> None:
-            if bar is not None:
+        epochs = max(member.epochs for member in learner.members)
+        with progress_bar(learner.name, epochs, "epoch") if self.alone else nullcontext() as bar:
+            losses = []
+            for loss in train(learner, n_rows):
+                losses.append(loss)
                 self.fail(np.isinf(loss), cause)
-                bar.update()
+                if bar is not None:
+                    bar.update()
+        self.losses[learner.name] = np.array(losses)
 
-        try:
-            losses = self.record.losses[learner.name] = train(learner, n_rows, on_epoch)
-        finally:
-            if bar is not None:
-                bar.close()
-        self.fail(np.isinf(losses).sum(0) > 0, cause)
-
-    def check_code(self, name: str, code: Tensor) -> None:
-        low, high = code.amin(1), code.amax(1)
+    def check_output(self, name: str, hidden: Tensor) -> None:
+        low, high = hidden.amin(1), hidden.amax(1)
         varies = (high - low > _COLLAPSED_RANGE * torch.maximum(high, -low)).any(1)
         for passed, cause in (
             ((high - low).isfinite().all(1), "is not finite"),
             (varies, "collapsed to the same for all patients"),
         ):
-            self.fail(
-                ~passed.expand(len(self.members)).cpu().numpy(), f"The code of {name!r} {cause}"
-            )
+            failed = ~passed.expand(len(self.members)).cpu().numpy()
+            self.fail(failed, f"The output of {name!r} {cause}")
 
-    def course(self, member: Member, *, tuning: bool, first: bool) -> Course:
-        own = member.recipe
-        # What came before this stage, and with it whether two members may share its run.
-        past = () if first else (own.learning_rate, own.epochs)
-        rate, epochs = (
-            (own.tune_learning_rate, own.tune_epochs) if tuning else (own.learning_rate, own.epochs)
-        )
-        return Course(member.seed, rate, own.corruption, epochs, (member.fold, *past))
-
-    def through(self, layer: Layer, table: Table) -> Table:
-        """Encode a table, which then has a source a member unless the layer is common to all."""
-        if len(layer.weight) == 1 == len(table.values):
-            return Table(_encoded(layer, table.values), table.sources)
-        codes = [
-            _encoded(layer.map(itemgetter(slice(member, member + 1))), table.values[source, None])
-            for member, source in enumerate(table.sources)
-        ]
-        return Table(torch.cat(codes), range(len(codes)))
-
-    def bottom(self, mod: str) -> Table:
+    def bottom(self, mod: str) -> TrainingData:
         """Return the input of a tower's trained layers."""
-        values = _stacked([fold.assays[mod].values for fold in self.folds])
-        table = Table(values, [member.fold for member in self.members])
+        values = _stacked([fold.modalities[mod].values for fold in self.folds])
+        data = TrainingData(values, [member.fold for member in self.members])
         first = self.stack.towers[mod][0]
-        return self.through(first, table) if first.fixed else table
+        return _through(first, data) if first.fixed else data
 
-    def rows(self, mod: str, table: Table) -> Tensor:
-        """Return the places in the cohort of each source's patients."""
-        rows = _stacked([fold.assays[mod].rows for fold in self.folds])
-        fold_of = dict(zip(table.sources, self.members, strict=True))
-        return rows[[fold_of[s].fold if s in fold_of else 0 for s in range(len(table.values))]]
+    def aligned(self, mod: str, data: TrainingData, filler: Tensor) -> TrainingData:
+        """Put a modality's patients at their places in the cohort, and the filler elsewhere."""
+        n_sources, n_patients, n_units = data.values.shape
+        if n_patients == self.size:
+            return data
+        fold_of = {x: member.fold for x, member in zip(data.sources, self.members, strict=True)}
+        rows = [self.folds[fold_of.get(x, 0)].modalities[mod].rows for x in range(n_sources)]
+        places = _stacked(rows)[:, :, None].expand_as(data.values)
+        filled = filler.expand(n_sources, self.size, n_units).scatter(1, places, data.values)
+        return data._replace(values=filled)
 
-    def climb(self, name: str, layers: Sequence[Layer], table: Table, *, first: bool) -> Table:
-        """Train layers one by one, each on the code of the last; return the top code."""
-        recipe = self.recipe
+    def train_layers(
+        self, name: str, layers: Sequence[Layer], data: TrainingData, *, first: bool
+    ) -> TrainingData:
+        """Train layers one by one, each on the output of the last; return the top one's."""
+        learner = Boltzmann if self.settings.model == "dbn" else Denoising
         for depth, layer in enumerate(layers, 1):
             if layer.fixed:
                 continue
             stage = f"{name} {depth}"
-            courses = [self.course(member, tuning=False, first=first) for member in self.members]
-            arguments = stage, courses, self.schedule, layer, table
-            learner = (
-                Boltzmann(*arguments, gibbs_steps=recipe.gibbs_steps, persistent=recipe.persistent)
-                if recipe.model == "dbn"
-                else Denoising(*arguments)
-            )
-            self.run(learner, table.values.shape[1])
+            members = [_stage_settings(x, tuning=False, first=first) for x in self.members]
+            self.run(learner(stage, members, self.settings, layer, data), data.values.shape[1])
             if self.stack.joint and layer is self.stack.joint[-1]:
-                self.unsaturate(layer, table)
-            table, first = self.through(layer, table), False
-            self.check_code(stage, table.values)
-        return table
+                self.unsaturate(layer, data)
+            data, first = _through(layer, data), False
+            self.check_output(stage, data.values)
+        return data
 
-    def unsaturate(self, layer: Layer, table: Table) -> None:
-        """Turn over the top units that are always on: floats tell values apart near 0, not 1."""
-        saturated = self.through(layer, table).values.amin(1, keepdim=True) > _SATURATED
-        is_final = [not member.recipe.tune_epochs for member in self.members]
-        layer.complement(saturated & saturated.new_tensor(is_final).view(-1, 1, 1))
+    def unsaturate(self, layer: Layer, data: TrainingData) -> None:
+        """Make top units that are always on give 1 - p: floats tell values apart near 0, not 1.
+
+        The layer reconstructs as before.
+        """
+        flipped = _through(layer, data).values.amin(1, keepdim=True) > _SATURATED
+        is_final = [not member.settings.tune_epochs for member in self.members]
+        flipped &= flipped.new_tensor(is_final).view(-1, 1, 1)
+        layer.visible_bias += flipped.to(layer.weight.dtype) @ layer.weight
+        layer.weight *= torch.where(flipped.mT, -1, 1)
+        layer.hidden_bias *= torch.where(flipped, -1, 1)
 
     def layerwise(self) -> None:
         tops = []
         for mod, tower in self.stack.towers.items():
-            top = self.climb(mod, tower, self.bottom(mod), first=True)
+            top = self.train_layers(mod, tower, self.bottom(mod), first=True)
             self.stack.absent[mod] = top.values.mean(1, keepdim=True)
-            tops.append(_spread(top.values, self.rows(mod, top), self.stack.absent[mod], self.size))
-        self.climb("joint", self.stack.joint, Table(side_by_side(tops), top.sources), first=False)
+            tops.append(self.aligned(mod, top, self.stack.absent[mod]).values)
+        joined = TrainingData(side_by_side(tops), top.sources)
+        self.train_layers("joint", self.stack.joint, joined, first=False)
 
     def targets(self) -> dict[str, Target]:
         bottoms = {mod: self.bottom(mod) for mod in self.stack.towers}
-        mean_width = float(np.mean([table.values.shape[2] for table in bottoms.values()]))
+        mean_width = float(np.mean([data.values.shape[2] for data in bottoms.values()]))
         targets = {}
-        for mod, table in bottoms.items():
-            values, present = (
-                Table(
-                    _spread(part, self.rows(mod, table), part.new_zeros(1), self.size),
-                    table.sources,
-                )
-                for part in (table.values, torch.ones_like(table.values[:, :, :1]))
-            )
-            targets[mod] = Target(values, present, mean_width / table.values.shape[2])
+        for mod, data in bottoms.items():
+            ones = data._replace(values=torch.ones_like(data.values[:, :, :1]))
+            values, present = (self.aligned(mod, x, x.values.new_zeros(1)) for x in (data, ones))
+            targets[mod] = Target(values, present, mean_width / data.values.shape[2])
         return targets
 
     def end_to_end(self) -> None:
-        tuning = self.recipe.layerwise
-        courses = [self.course(member, tuning=tuning, first=not tuning) for member in self.members]
+        settings, tuning = self.settings, self.settings.layerwise
+        members = [_stage_settings(x, tuning=tuning, first=not tuning) for x in self.members]
         towers = {
-            mod: [layer for layer in tower if not layer.fixed]
-            for mod, tower in self.stack.towers.items()
+            mod: [x for x in tower if not x.fixed] for mod, tower in self.stack.towers.items()
         }
         upper = replace(self.stack, towers=towers)
-        if not upper.layers or not any(course.epochs for course in courses):
+        if not upper.layers or not any(member.epochs for member in members):
             return
         targets, jitter = self.targets(), None
-        dropout = self.recipe.modality_dropout if len(targets) > 1 else 0.0
-        if self.recipe.starts_at_optimum:
+        if len(targets) == 1:
+            settings = replace(settings, modality_dropout=0.0)
+        if settings.starts_at_optimum:
             # The noise for which the start's ridge stands.
-            tables = [target.values for target in targets.values()]
-            ridges = penalty([table.values for table in tables], self.recipe.ridge)
-            jitter = (1 - dropout) * ridges[tables[0].sources].sqrt().view(-1, 1, 1)
-        learner = Unrolled(
-            END_TO_END,
-            courses,
-            self.schedule,
-            upper,
-            targets,
-            modality_dropout=dropout,
-            jitter=jitter,
-        )
-        self.run(learner, self.size)
-        self.check_code(END_TO_END, self.sampled_tops())
-
-    def sampled_tops(self) -> Tensor:
-        """Return each member's top code for a sample of its patients."""
-        tops = [self.stack.top(fold.sample(_CHECKED_PATIENTS)) for fold in self.folds]
-        if len(tops) == 1:
-            return tops[0]
-        return torch.stack([tops[member.fold][place] for place, member in enumerate(self.members)])
+            inputs = [target.values for target in targets.values()]
+            ridges = penalty(side_by_side([data.values for data in inputs]), settings.ridge)
+            sd = ridges[inputs[0].sources].sqrt().view(-1, 1, 1)
+            jitter = (1 - settings.modality_dropout) * sd
+        self.run(Unrolled(END_TO_END, members, settings, upper, targets, jitter), self.size)
+        step = max(1, self.size // _CHECKED_PATIENTS)
+        tops = [
+            torch.lerp(
+                upper.absent[mod],
+                encode(towers[mod], values.values[:, ::step][values.sources]),
+                present.values[:, ::step][present.sources],
+            )
+            for mod, (values, present, _) in targets.items()
+        ]
+        self.check_output(END_TO_END, encode(upper.joint, side_by_side(tops)))
 
 
-def fit(stack: Stack, folds: Sequence[Cohort], members: Sequence[Member], *, alone: bool) -> Record:
-    """Train a stack in place. The folds have one shape, and the members one `Recipe.common`.
+@torch.inference_mode()
+def fit(
+    stack: Stack, folds: Sequence[Cohort], members: Sequence[Member], device: str, *, alone: bool
+) -> Trained:
+    """Train a stack, whose arrays may be overwritten, on a device.
 
-    A job that runs `alone` shows progress and raises at the first failure; otherwise failures are
-    recorded and the other members go on.
+    The folds have one shape, and the members one `NetworkSettings.common`. A job that runs `alone`
+    shows progress and raises at the first failure; otherwise failures are recorded and the other
+    members go on.
     """
-    job = _Fit(stack, folds, members, alone=alone)
-    if job.recipe.layerwise:
-        job.layerwise()
-    job.end_to_end()
-    return job.record
+    moved = partial(torch.as_tensor, device=device)
+    trainer = _Trainer(stack.map(moved), [fold.map(moved) for fold in folds], members, alone=alone)
+    if trainer.settings.layerwise:
+        trainer.layerwise()
+    trainer.end_to_end()
+    trained = trainer.stack.map(lambda tensor: tensor.cpu().numpy())
+    return Trained(trained, trainer.losses, trainer.failures)

@@ -5,29 +5,35 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .loop import Course, Learner, Schedule, Table
+from .loop import Learner, StageSettings, TrainingData
+from .settings import NetworkSettings
 from .stack import Layer
-from .units import UNITS, loss_and_error, total
+from .units import BACKWARD, loss_and_error, total
 
 
 class LayerLearner(Learner):
     """Holds one layer's parameters and reads its batches."""
 
     def __init__(
-        self, name: str, courses: Sequence[Course], schedule: Schedule, layer: Layer, table: Table
+        self,
+        name: str,
+        members: Sequence[StageSettings],
+        settings: NetworkSettings,
+        layer: Layer,
+        data: TrainingData,
     ) -> None:
-        super().__init__(name, courses, schedule, layer.weight)
+        super().__init__(name, members, settings, layer.weight)
         self.weight = self.learn(layer.weight, is_weight=True)
         self.hidden_bias = self.learn(layer.hidden_bias)
         self.visible_bias = self.learn(layer.visible_bias)
         self.visible = layer.visible
-        self._table = table
-        self.read = table.reader(self.running, self.weight.dtype)
+        self._data = data
+        self.read = data.reader(self.running, self.weight.dtype)
 
     def keep(self, runs: list[int]) -> None:
         """Go on with some of the runs."""
         super().keep(runs)
-        self.read = self._table.reader(self.running, self.weight.dtype)
+        self.read = self._data.reader(self.running, self.weight.dtype)
 
     def encode(self, visible: Tensor) -> Tensor:
         """Return the hidden probabilities."""
@@ -47,7 +53,7 @@ class Denoising(LayerLearner):
         noisy = self.noise.survivors(clean, self.corruption).mul_(clean)
         hidden = self.encode(noisy)
         loss, error = loss_and_error(self.drive(hidden), clean, self.visible)
-        hidden_error = UNITS["sigmoid"].backward(self.weight.up(error), hidden)
+        hidden_error = BACKWARD["sigmoid"](self.weight.up(error), hidden)
         scale = 1 / rows.shape[1]
         self.weight.descend_outer([(hidden_error, noisy), (hidden, error)], rate, scale)
         self.hidden_bias.descend(hidden_error.sum(1, keepdim=True), rate, scale)
@@ -62,29 +68,19 @@ class Boltzmann(LayerLearner):
     is the squared error of a reconstruction from sampled hidden units.
     """
 
-    def __init__(
-        self,
-        name: str,
-        courses: Sequence[Course],
-        schedule: Schedule,
-        layer: Layer,
-        table: Table,
-        *,
-        gibbs_steps: int,
-        persistent: bool,
-    ) -> None:
-        super().__init__(name, courses, schedule, layer, table)
-        self._gibbs_steps = gibbs_steps
-        chains = min(schedule.batch_size, table.values.shape[1])
-        self._chains = (
-            layer.weight.new_zeros(len(self.running), chains, layer.size) if persistent else None
-        )
+    _chains: Tensor | None = None  # the hidden units of the persistent chains
 
     def keep(self, runs: list[int]) -> None:
         """Go on with some of the runs."""
         super().keep(runs)
         if self._chains is not None:
             self._chains = self._chains[runs]
+
+    def _chain_state(self) -> Tensor:
+        if self._chains is not None:
+            return self._chains
+        count = min(self.settings.batch_size, self._data.values.shape[1])
+        return torch.zeros_like(self.hidden_bias.value).repeat(1, count, 1)
 
     def _expect(self, hidden: Tensor) -> Tensor:
         drive = self.drive(hidden)
@@ -94,28 +90,30 @@ class Boltzmann(LayerLearner):
         if self.visible == "sigmoid":
             return self.noise.sample(mean)
         # Only a chain that never restarts needs the Gaussian's noise to explore.
-        return mean if self._chains is None else mean + self.noise.normal(mean)
+        return mean + self.noise.normal(mean) if self.settings.persistent else mean
 
     def step(self, rows: Tensor, rate: Tensor) -> Tensor:
         """Lower the free energy of the data and raise that of the model's own samples."""
         data = self.read(rows)
-        evoked = self.encode(data)
-        reconstruction = self._expect(self.noise.sample(evoked))
-        dream = self._draw(reconstruction if self._chains is None else self._expect(self._chains))
-        dreamt = self.encode(dream)
-        for _ in range(self._gibbs_steps - 1):
-            dream = self._draw(self._expect(self.noise.sample(dreamt)))
-            dreamt = self.encode(dream)
-        if self._chains is not None:
-            self._chains = self.noise.sample(dreamt)
+        data_hidden = self.encode(data)
+        reconstruction = self._expect(self.noise.sample(data_hidden))
+        start = self._expect(self._chain_state()) if self.settings.persistent else reconstruction
+        model = self._draw(start)
+        model_hidden = self.encode(model)
+        for _ in range(self.settings.gibbs_steps - 1):
+            model = self._draw(self._expect(self.noise.sample(model_hidden)))
+            model_hidden = self.encode(model)
+        if self.settings.persistent:
+            self._chains = self.noise.sample(model_hidden)
 
-        share = dream.shape[1] / data.shape[1]  # a short batch weighs as much as all the chains
-        scale = 1 / dream.shape[1]
-        self.weight.descend_outer([(dreamt, dream), (evoked * -share, data)], rate, scale)
-        for bias, model, seen in (
-            (self.hidden_bias, dreamt, evoked),
-            (self.visible_bias, dream, data),
+        share = model.shape[1] / data.shape[1]  # a short batch weighs as much as all the chains
+        scale = 1 / model.shape[1]
+        phases = [(model_hidden, model), (data_hidden * -share, data)]
+        self.weight.descend_outer(phases, rate, scale)
+        for bias, negative, positive in (
+            (self.hidden_bias, model_hidden, data_hidden),
+            (self.visible_bias, model, data),
         ):
-            gradient = model.sum(1, keepdim=True).sub_(seen.sum(1, keepdim=True), alpha=share)
+            gradient = negative.sum(1, True).sub_(positive.sum(1, True), alpha=share)
             bias.descend(gradient, rate, scale)
         return total(torch.sub(reconstruction, data).square_())

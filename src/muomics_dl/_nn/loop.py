@@ -2,8 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,12 @@ from .._utils.arrays import Array
 from .._utils.seeds import stream
 from .noise import Noise
 from .parameters import AdamParameter, DeferredWeight, Parameter
+from .settings import NetworkSettings
 
 LARGE_WEIGHT = 2**16
 
 
-class Course(NamedTuple):
+class StageSettings(NamedTuple):
     """One member's settings for one stage of training.
 
     Members with equal `origin` start from the same weights and see the same data.
@@ -31,35 +31,24 @@ class Course(NamedTuple):
     origin: Hashable
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """What the members of one stage have in common."""
+class TrainingData(NamedTuple):
+    """Values (sources, patients, units), and the source that each member reads."""
 
-    batch_size: int
-    optimizer: str = "sgd"
-    relative_steps: bool = False
-    shuffle: bool = False
-    decay: bool = False
-    epoch_size: int = 0
-    patience: int = 0
-    min_epochs: int = 0
-    low_precision: bool = False
-
-
-class Table:
-    """Training values (sources, patients, units), and the source that each member reads."""
-
-    def __init__(self, values: Tensor, sources: Sequence[int]) -> None:
-        self.values = values
-        self.sources = list(sources)
+    values: Tensor
+    sources: list[int]
 
     def reader(self, members: list[int], dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
         """Return a function from (members, batch) rows to (members, batch, units) values."""
         _, patients, units = self.values.shape
         flat = self.values.reshape(-1, units)
-        starts = torch.tensor([[self.sources[member] * patients] for member in members])
-        starts = starts.to(flat.device)
+        starts = torch.tensor([[self.sources[x] * patients] for x in members], device=flat.device)
         return lambda rows: torch.embedding(flat, rows + starts).to(dtype)
+
+
+def _has_fast_bfloat16(weight: Tensor) -> bool:
+    # Elsewhere a CPU emulates bfloat16, more slowly than it computes in single precision.
+    is_single = weight.device.type == "cpu" and weight.dtype == torch.float32
+    return is_single and torch.cpu._is_avx512_bf16_supported()
 
 
 class Learner(ABC):
@@ -69,26 +58,28 @@ class Learner(ABC):
     """
 
     def __init__(
-        self, name: str, courses: Sequence[Course], schedule: Schedule, like: Tensor
+        self, name: str, members: Sequence[StageSettings], settings: NetworkSettings, like: Tensor
     ) -> None:
-        self.name, self.courses, self.schedule = name, courses, schedule
-        paths = [course if schedule.decay else course._replace(epochs=0) for course in courses]
+        self.name, self.members, self.settings = name, members, settings
+        self.decays = settings.optimizer == "adam"
+        paths = [member if self.decays else member._replace(epochs=0) for member in members]
         self.run_of = [paths.index(path) for path in paths]
         self.running = sorted(set(self.run_of))
-        leaders = [courses[member] for member in self.running]
-        self.rate = like.new_tensor([course.rate for course in leaders]).view(-1, 1, 1)
-        self.corruption = like.new_tensor([course.corruption for course in leaders]).view(-1, 1, 1)
-        self.noise = Noise([course.seed for course in leaders], f"{name} noise", like.device)
+        leaders = [members[member] for member in self.running]
+        self.rate = like.new_tensor([leader.rate for leader in leaders]).view(-1, 1, 1)
+        self.corruption = like.new_tensor([leader.corruption for leader in leaders]).view(-1, 1, 1)
+        self.noise = Noise([leader.seed for leader in leaders], f"{name} noise", like.device)
         self.parameters: list[Parameter] = []
 
     def learn(self, home: Tensor, *, is_weight: bool = False) -> Parameter:
         """Put one of a layer's tensors under training."""
         parameter: Parameter
-        if self.schedule.optimizer == "adam":
-            relative = self.schedule.relative_steps and is_weight
+        if self.settings.optimizer == "adam":
+            relative = self.settings.relative_steps and is_weight
             parameter = AdamParameter(home, self.running, relative=relative)
         elif is_weight and home[0].numel() >= LARGE_WEIGHT:
-            dtype = torch.bfloat16 if self.schedule.low_precision else home.dtype
+            rounds = self.settings.precision == "auto" and _has_fast_bfloat16(home)
+            dtype = torch.bfloat16 if rounds else home.dtype
             parameter = DeferredWeight(home, self.running, dtype)
         else:
             parameter = Parameter(home, self.running)
@@ -113,62 +104,60 @@ class _Order:
 
     def __init__(self, learner: Learner, n_rows: int) -> None:
         self._learner, self._n_rows = learner, n_rows
-        self._streams = {c.seed: stream(c.seed, learner.name, "order") for c in learner.courses}
+        self._streams = {x.seed: stream(x.seed, learner.name, "order") for x in learner.members}
         self._drawn: dict[int, Array] = {}
-        self.size = min(n_rows, learner.schedule.epoch_size or n_rows)
+        self.size = min(n_rows, learner.settings.epoch_size or n_rows)
 
     def batches(self) -> Sequence[Tensor]:
         learner = self._learner
-        if learner.schedule.shuffle or self.size < self._n_rows or not self._drawn:
+        if learner.settings.shuffle or self.size < self._n_rows or not self._drawn:
             self._drawn = {
                 seed: rng.choice(self._n_rows, self.size, replace=False)
                 for seed, rng in self._streams.items()
             }
-        rows = np.stack([self._drawn[learner.courses[member].seed] for member in learner.running])
-        return torch.from_numpy(rows).to(learner.rate.device).split(learner.schedule.batch_size, 1)
+        rows = np.stack([self._drawn[learner.members[member].seed] for member in learner.running])
+        return torch.from_numpy(rows).to(learner.rate.device).split(learner.settings.batch_size, 1)
 
 
 def _rate(learner: Learner, epoch: int) -> Tensor:
-    if not learner.schedule.decay:
+    if not learner.decays:
         return learner.rate
-    done = [epoch / learner.courses[member].epochs for member in learner.running]
+    done = [epoch / learner.members[member].epochs for member in learner.running]
     shares = [(1 + math.cos(math.pi * part)) / 2 for part in done]
     return learner.rate * learner.rate.new_tensor(shares).view(-1, 1, 1)
 
 
-def train(learner: Learner, n_rows: int, on_epoch: Callable[[Array], None]) -> Array:
+def train(learner: Learner, n_rows: int) -> Iterator[Array]:
     """Train until every member has finished, stalled or diverged, and update the layers.
 
-    `on_epoch` is given the loss of the members still training. Returns the mean loss a patient,
-    (epochs, members): NaN once a member has stopped, and infinite where it diverged.
+    Yields each epoch's mean loss a patient, by member: NaN once a member has stopped, and infinite
+    where it diverged.
     """
-    schedule, order = learner.schedule, _Order(learner, n_rows)
+    settings, order = learner.settings, _Order(learner, n_rows)
     run_of = np.array(learner.run_of)
-    epochs = np.array([course.epochs for course in learner.courses])
+    epochs = np.array([member.epochs for member in learner.members])
     waiting = epochs > 0
     best, best_epoch = np.full(len(epochs), np.inf), np.zeros(len(epochs))
-    history: list[Array] = []
+    epoch = 0
     while waiting.any():
         needed = set(run_of[waiting].tolist())
         if len(needed) < len(learner.running):
             learner.keep([run for run, member in enumerate(learner.running) if member in needed])
-        rate = _rate(learner, len(history))
+        rate = _rate(learner, epoch)
         sums = torch.stack([learner.step(rows, rate) for rows in order.batches()]).sum(0)
         runs = np.searchsorted(learner.running, run_of[waiting])
         loss = np.full(len(epochs), np.nan)
         loss[waiting] = sums.nan_to_num(math.inf, math.inf, math.inf).cpu().numpy()[runs]
-        history.append(loss / order.size)
-        on_epoch(history[-1][waiting])
+        yield loss / order.size
 
-        epoch = len(history)
+        epoch += 1
         best_epoch[loss < best] = epoch
         best = np.fmin(best, loss)
         finished = np.isinf(loss) | (epochs == epoch)
-        if schedule.patience and epoch >= schedule.min_epochs:
-            finished |= epoch - best_epoch >= schedule.patience
+        if settings.patience and epoch >= settings.min_epochs:
+            finished |= epoch - best_epoch >= settings.patience
         finished &= waiting
         if finished.any():
             for parameter in learner.parameters:
                 parameter.deliver(runs[finished[waiting]].tolist(), finished.nonzero()[0].tolist())
             waiting &= ~finished
-    return np.array(history).reshape(-1, len(epochs))

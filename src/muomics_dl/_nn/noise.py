@@ -1,4 +1,4 @@
-"""Random numbers for members that train together, each from a stream of its own."""
+"""Random numbers for members that train together, each from a separate stream."""
 
 import math
 from collections.abc import Sequence

@@ -2,40 +2,35 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from .principal import principal_axes
-from .stack import Cohort, Stack, decode, encode
+from .._stats.principal import principal_axes
+from .._utils.arrays import Array
+from .stack import Cohort, Stack, Values, library
 
 _MOST_PATIENTS = 8192  # enough to place a dozen axes
 
 
-def _views(stack: Stack, cohort: Cohort) -> Tensor:
+def _views(stack: Stack, cohort: Cohort) -> Values:
     """Return what each member makes of the patients.
 
-    Where the towers are common to all members, so is the meaning of their reconstructed codes.
+    Where the towers are common to all members, so is the meaning of their reconstructed tops.
     """
     if not _towers_are_common(stack):
         return stack.top(cohort)
-    codes = stack.tower_codes(cohort)
-    restored = _denoised(stack, codes)
-    present = codes.new_zeros(cohort.size, len(stack.towers))
-    for place, name in enumerate(stack.towers):
-        if name in cohort.assays:
-            present[cohort.assays[name].rows, place] = 1
+    tops = stack.tower_tops(cohort)
+    restored = stack.denoised(tops)
+    present = np.zeros((cohort.size, len(stack.towers)), bool)
+    for place, mod in enumerate(stack.towers):
+        if mod in cohort.modalities:
+            present[np.asarray(cohort.modalities[mod].rows), place] = True
     if not stack.joint or present.all():
         return restored
-    # An absent assay pulls a patient to the centre. So it is predicted from the others, scaled up
-    # for their being fewer, and the patient is read again as if complete.
-    predicted = restored / present.mean(1, keepdim=True).clamp(min=1 / len(stack.towers))
-    widths = torch.tensor([code.shape[2] for code in stack.split(codes).values()])
-    is_measured = present.bool().repeat_interleave(widths.to(codes.device), dim=1)
-    return _denoised(stack, torch.where(is_measured, codes, predicted))
-
-
-def _denoised(stack: Stack, codes: Tensor) -> Tensor:
-    return decode(stack.joint, encode(stack.joint, codes))
+    # An absent modality pulls a patient to the centre. So it is predicted from the others, scaled
+    # up for their being fewer, and the patient is read again as if complete.
+    xp, share = library(tops), present.mean(1, keepdims=True).clip(min=1 / len(stack.towers))
+    predicted = restored / xp.asarray(share, dtype=tops.dtype)
+    return stack.denoised(xp.where(xp.asarray(present.repeat(stack.widths, 1)), tops, predicted))
 
 
 def _towers_are_common(stack: Stack) -> bool:
@@ -46,28 +41,28 @@ def _towers_are_common(stack: Stack) -> bool:
 class Readout:
     """A linear map from each member's view to the embedding, which is their mean."""
 
-    centre: Tensor
-    axes: Tensor
+    centre: Array
+    axes: Array
 
-    def by_member(self, stack: Stack, cohort: Cohort) -> Tensor:
-        """Return each member's own embedding, (members, patients, components)."""
+    def by_member(self, stack: Stack, cohort: Cohort) -> Values:
+        """Return each member's embedding, (members, patients, components)."""
         views = _views(stack, cohort)
-        return (views - self.centre.to(views)) @ self.axes.to(views)
+        centre, axes = (library(views).asarray(x, dtype=views.dtype) for x in vars(self).values())
+        return (views - centre) @ axes
 
 
 def fit_readout(stack: Stack, cohort: Cohort, n_components: int) -> Readout:
     """Find the leading principal axes of the members' pooled views.
 
-    Distances along them do not depend on how one network laid out its code.
+    Distances along them do not depend on how one network laid out its hidden units.
     """
-    like = stack.layers[0].weight
-    views = _views(stack, cohort.sample(_MOST_PATIENTS).to(like.device, like.dtype))
+    views = _views(stack, cohort.sample(_MOST_PATIENTS))
     if _towers_are_common(stack):
         centre, directions, _ = principal_axes(views.mean(0), n_components)
-        return Readout(centre[None, None], directions.mT[None])
-    centre = views.mean(1, keepdim=True)
-    centred = (views - centre).double()
-    pooled = torch.cat(tuple(centred), 1) / len(views) ** 0.5
-    scores = pooled @ principal_axes(pooled, n_components).directions.mT
-    # Each member estimates the pooled scores from its own code.
-    return Readout(centre, (torch.linalg.pinv(centred, rtol=1e-4) @ scores).to(views))
+        return Readout(centre[None, None], directions.T[None])
+    centre = views.mean(1, keepdims=True)
+    centred = (views - centre).astype(np.float64)
+    pooled = np.hstack(tuple(centred)) / len(views) ** 0.5
+    scores = pooled @ principal_axes(pooled, n_components).directions.T
+    # Each member estimates the pooled scores from its top layer.
+    return Readout(centre, (np.linalg.pinv(centred, rtol=1e-4) @ scores).astype(views.dtype))

@@ -1,23 +1,26 @@
 """How close a reconstruction is. Values are (patients, features)."""
 
-from torch import Tensor
+import numpy as np
+
+from .._utils.arrays import Array
 
 
-def _unit_columns(values: Tensor) -> Tensor:
+def _unit_columns(values: Array) -> Array:
     """Centre each column and give it a length of one; a constant column becomes NaN."""
-    low = values.amin(0)
     # Spanning 0 to 1 first makes constants exact, and keeps tiny squares from underflowing.
-    spanned = (values - low).div_(values.amax(0) - low)
+    spanned = (values - values.min(0)) / np.ptp(values, axis=0)
     spanned -= spanned.mean(0)
-    return spanned.div_(spanned.square().sum(0).sqrt_())
+    return spanned / np.linalg.norm(spanned, axis=0)
 
 
-def feature_correlations(values: Tensor, reconstruction: Tensor) -> Tensor:
+@np.errstate(invalid="ignore")
+def feature_correlations(values: Array, reconstruction: Array) -> Array:
     """Return Pearson's correlation across patients, for the features where it is defined."""
-    correlations = _unit_columns(reconstruction).mul_(_unit_columns(values)).sum(0)
-    return correlations[correlations.isfinite()]
+    correlations = (_unit_columns(reconstruction) * _unit_columns(values)).sum(0)
+    return correlations[np.isfinite(correlations)]
 
 
-def squared_error(values: Tensor, reconstruction: Tensor) -> float:
+def squared_error(values: Array, reconstruction: Array) -> float:
     """Sum the squared error over features, and average it over patients."""
-    return float((values - reconstruction).square_().sum(1).double().mean())
+    errors = values - reconstruction
+    return float(np.vecdot(errors, errors).mean(dtype=np.float64))

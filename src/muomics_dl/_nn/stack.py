@@ -1,15 +1,35 @@
-"""The multimodal stack: a tower a modality, then joint layers."""
+"""The multimodal stack, a tower a modality and then joint layers, and its forward pass.
+
+The pass runs on numpy arrays, so that a saved model needs no torch, and as it is on tensors.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-import torch
-from torch import Tensor
+import numpy as np
+from scipy.special import expit
 
-from .units import UNITS
+Values: TypeAlias = Any  # a numpy array or a torch tensor
+Unit: TypeAlias = Literal["linear", "sigmoid", "tanh"]
 
 BLOCK_PATIENTS = 4096  # encoded at once, which bounds the working copies
+
+
+def library(values: Values) -> Any:
+    """Return numpy or torch, whichever the values belong to."""
+    if isinstance(values, np.ndarray):
+        return np
+    import torch
+
+    return torch
+
+
+def activate(unit: Unit, drive: Values) -> Values:
+    """Apply a kind of unit's activation function."""
+    if unit == "sigmoid":
+        return expit(drive) if isinstance(drive, np.ndarray) else drive.sigmoid()
+    return library(drive).tanh(drive) if unit == "tanh" else drive
 
 
 def evenly(length: int, most: int) -> int:
@@ -17,50 +37,45 @@ def evenly(length: int, most: int) -> int:
     return -(-length // most)
 
 
-class Assay(NamedTuple):
+class Modality(NamedTuple):
     """One modality's values (patients, features), and their increasing places in the cohort."""
 
-    values: Tensor
-    rows: Tensor
+    values: Values
+    rows: Values
 
 
 class Cohort(NamedTuple):
-    """Patients, each of whom has some of the assays.
+    """Patients, each of whom has some of the modalities.
 
     A cohort on which first layers are set has each feature's scale before it was normalised.
     """
 
     size: int
-    assays: Mapping[str, Assay]
-    variability: Mapping[str, Tensor] = {}
+    modalities: Mapping[str, Modality]
+    variability: Mapping[str, Values] = {}
 
-    def run(self, start: int, stop: int, step: int = 1) -> "Cohort":
-        """Return the patients in a range of places."""
-        assays = {}
-        for name, (values, rows) in self.assays.items():
-            first, last = torch.searchsorted(rows, rows.new_tensor([start, stop])).tolist()
-            values, rows = values[first:last], rows[first:last] - start
+    def _range(self, start: int, stop: int, step: int = 1) -> "Cohort":
+        modalities = {}
+        for mod, (values, rows) in self.modalities.items():
+            inside = slice(*(int(library(rows).searchsorted(rows, x)) for x in (start, stop)))
+            values, rows = values[inside], rows[inside] - start
             kept = slice(None) if step == 1 else rows % step == 0
-            assays[name] = Assay(values[kept], rows[kept] // step)
-        return Cohort(len(range(start, stop, step)), assays)
+            modalities[mod] = Modality(values[kept], rows[kept] // step)
+        return Cohort(len(range(start, stop, step)), modalities)
 
     def blocks(self, most: int) -> Iterator["Cohort"]:
         """Yield one run of patients after another; an empty cohort is one run."""
         for start in range(0, max(1, self.size), most):
-            yield self.run(start, min(start + most, self.size))
+            yield self._range(start, min(start + most, self.size))
 
     def sample(self, most: int) -> "Cohort":
         """Return at most so many patients, evenly spaced."""
-        return self if self.size <= most else self.run(0, self.size, evenly(self.size, most))
+        return self if self.size <= most else self._range(0, self.size, evenly(self.size, most))
 
-    def to(self, device: torch.device | str, dtype: torch.dtype) -> "Cohort":
-        """Move and convert the values."""
-        assays = {
-            name: Assay(values.to(device, dtype), rows.to(device))
-            for name, (values, rows) in self.assays.items()
-        }
-        scales = {name: scale.to(device, dtype) for name, scale in self.variability.items()}
-        return Cohort(self.size, assays, scales)
+    def map(self, change: Callable[[Values], Values]) -> "Cohort":
+        """Return the cohort with a function applied to each modality's values and rows."""
+        changed = {mod: Modality(*map(change, parts)) for mod, parts in self.modalities.items()}
+        return self._replace(modalities=changed)
 
 
 @dataclass
@@ -72,14 +87,14 @@ class Layer:
     may squash its input around a `pivot`.
     """
 
-    weight: Tensor
-    hidden_bias: Tensor
-    visible_bias: Tensor
-    hidden: str
-    visible: str
-    decoder: Tensor | None = None
-    spread: Tensor | None = None
-    pivot: Tensor | None = None
+    weight: Values
+    hidden_bias: Values
+    visible_bias: Values
+    hidden: Unit
+    visible: Unit
+    decoder: Values = None
+    spread: Values = None
+    pivot: Values = None
 
     @property
     def fixed(self) -> bool:
@@ -91,72 +106,58 @@ class Layer:
         """The number of hidden units."""
         return self.weight.shape[1]
 
-    @property
-    def decoding_weight(self) -> Tensor:
-        """The decoder, or the weight that it is tied to."""
-        return self.weight if self.decoder is None else self.decoder
-
-    def sense(self, values: Tensor) -> Tensor:
+    def squashed(self, values: Values) -> Values:
         """Return visible values as the weight sees them."""
-        return values if self.pivot is None else (values - self.pivot).tanh_()
+        return values if self.pivot is None else activate("tanh", values - self.pivot)
 
-    def encode(self, values: Tensor) -> Tensor:
+    def encode(self, values: Values) -> Values:
         """Map visible values to hidden ones."""
-        return UNITS[self.hidden].forward(self.sense(values) @ self.weight.mT + self.hidden_bias)
+        return activate(self.hidden, self.squashed(values) @ self.weight.mT + self.hidden_bias)
 
-    def decode(self, code: Tensor) -> Tensor:
+    def decode(self, hidden: Values) -> Values:
         """Map hidden values to visible ones."""
-        return UNITS[self.visible].forward(code @ self.decoding_weight + self.visible_bias)
+        weight = self.weight if self.decoder is None else self.decoder
+        return activate(self.visible, hidden @ weight + self.visible_bias)
 
-    def complement(self, units: Tensor) -> None:
-        """Make the marked units (members, 1, hidden) of a tied sigmoid layer give 1 - p for p.
+    def map(self, change: Callable[[Values], Values]) -> "Layer":
+        """Return the layer with a function applied to each array."""
+        return replace(self, **{name: change(value) for name, value in self.arrays().items()})
 
-        The layer reconstructs as before.
-        """
-        self.visible_bias += units.to(self.weight.dtype) @ self.weight
-        self.weight *= torch.where(units.mT, -1, 1)
-        self.hidden_bias *= torch.where(units, -1, 1)
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Layer":
-        """Return the layer with a function applied to each tensor."""
-        changed: dict[str, Any] = {name: change(value) for name, value in self.tensors().items()}
-        return replace(self, **changed)
-
-    def tensors(self) -> dict[str, Tensor]:
-        """Return the tensors by field."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+    def arrays(self) -> dict[str, Values]:
+        """Return the arrays by field."""
+        return {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
 
 
-def encode(layers: Sequence[Layer], values: Tensor) -> Tensor:
+def encode(layers: Sequence[Layer], values: Values) -> Values:
     """Pass values up through the layers."""
     for layer in layers:
         values = layer.encode(values)
     return values
 
 
-def decode(layers: Sequence[Layer], code: Tensor) -> Tensor:
-    """Pass a code down through the layers."""
+def decode(layers: Sequence[Layer], hidden: Values) -> Values:
+    """Pass hidden values down through the layers."""
     for layer in reversed(layers):
-        code = layer.decode(code)
-    return code
+        hidden = layer.decode(hidden)
+    return hidden
 
 
-def side_by_side(parts: Sequence[Tensor]) -> Tensor:
+def side_by_side(parts: Sequence[Values]) -> Values:
     """Join units, repeating the parts that all members share."""
-    members = max(len(part) for part in parts)
-    return torch.cat([part.expand(members, -1, -1) for part in parts], dim=2)
+    xp, members = library(parts[0]), max(len(part) for part in parts)
+    return xp.concatenate([xp.broadcast_to(x, (members, *x.shape[1:])) for x in parts], axis=2)
 
 
 @dataclass
 class Stack:
-    """A tower a modality, and joint layers over the towers' codes laid side by side.
+    """A tower a modality, and joint layers over the towers' tops laid side by side.
 
-    `absent` holds the code (members, 1, units) that stands in for an assay a patient lacks.
+    `absent` holds the top (members, 1, units) that stands in for a modality that a patient lacks.
     """
 
     towers: dict[str, list[Layer]]
     joint: list[Layer]
-    absent: dict[str, Tensor]
+    absent: dict[str, Values]
 
     @property
     def layers(self) -> list[Layer]:
@@ -168,56 +169,62 @@ class Stack:
         """How many networks the stack holds."""
         return max(len(layer.weight) for layer in self.layers)
 
-    def tower_codes(self, cohort: Cohort) -> Tensor:
-        """Return the tops of the towers side by side: the input of the joint layers."""
-        codes = []
-        for name, tower in self.towers.items():
-            code = self.absent[name].expand(-1, cohort.size, -1)
-            if name in cohort.assays:
-                values, rows = cohort.assays[name]
-                code = code.index_copy(1, rows, encode(tower, values[None]))
-            codes.append(code)
-        return side_by_side(codes)
+    @property
+    def widths(self) -> list[int]:
+        """The number of units at the top of each tower."""
+        return [self.absent[mod].shape[2] for mod in self.towers]
 
-    def top(self, cohort: Cohort) -> Tensor:
-        """Return the topmost code."""
-        return encode(self.joint, self.tower_codes(cohort))
+    def tower_tops(self, cohort: Cohort) -> Values:
+        """Return the tops of the towers side by side: the input of the joint layers."""
+        tops = []
+        for mod, tower in self.towers.items():
+            top = library(self.absent[mod]).tile(self.absent[mod], (1, cohort.size, 1))
+            if mod in cohort.modalities:
+                values, rows = cohort.modalities[mod]
+                top[:, rows] = encode(tower, values[None])
+            tops.append(top)
+        return side_by_side(tops)
+
+    def top(self, cohort: Cohort) -> Values:
+        """Return the values of the topmost layer."""
+        return encode(self.joint, self.tower_tops(cohort))
+
+    def denoised(self, tops: Values) -> Values:
+        """Pass the towers' tops up through the joint layers and down again."""
+        return decode(self.joint, encode(self.joint, tops))
 
     def truncated(self, tower_depth: int, joint_depth: int) -> "Stack":
-        """Return the lower layers. A tower that is cut short has NaN for an absent assay."""
-        towers = {name: tower[:tower_depth] for name, tower in self.towers.items()}
+        """Return the lower layers. A tower that is cut short has NaN for an absent modality."""
+        towers = {mod: tower[:tower_depth] for mod, tower in self.towers.items()}
         absent = dict(self.absent)
-        for name, tower in towers.items():
-            if len(tower) < len(self.towers[name]):
-                absent[name] = torch.full_like(tower[-1].hidden_bias, torch.nan)
+        for mod, tower in towers.items():
+            if len(tower) < len(self.towers[mod]):
+                absent[mod] = tower[-1].hidden_bias * np.nan
         return Stack(towers, self.joint[:joint_depth], absent)
 
-    def split(self, codes: Tensor) -> dict[str, Tensor]:
-        """Undo the laying side by side of the towers' codes."""
-        widths = [self.absent[name].shape[2] for name in self.towers]
-        return dict(zip(self.towers, codes.split(widths, dim=2), strict=True))
+    def split(self, tops: Values) -> dict[str, Values]:
+        """Undo the laying side by side of the towers' tops."""
+        places = zip(self.towers, np.cumsum(self.widths), self.widths, strict=True)
+        return {mod: tops[:, :, end - width : end] for mod, end, width in places}
 
-    def reconstruct(self, cohort: Cohort, *, joint: bool) -> dict[str, Tensor]:
-        """Decode every modality, from the joint top or its own tower's: the members' mean."""
-        codes = self.tower_codes(cohort)
-        if joint:
-            codes = decode(self.joint, encode(self.joint, codes))
-        outputs = {}
-        for name, code in self.split(codes).items():
-            tower = self.towers[name]
+    def reconstruct(self, cohort: Cohort, *, joint: bool) -> dict[str, Values]:
+        """Decode every modality, from the joint top or its tower's: the members' mean."""
+        tops, outputs = self.tower_tops(cohort), {}
+        for mod, top in self.split(self.denoised(tops) if joint else tops).items():
+            tower = self.towers[mod]
             # A decoder that is linear and common to all is applied once, to the mean.
             is_common = tower[-1].fixed and len(tower[-1].weight) == 1
-            outputs[name] = decode(tower, code.mean(0, True) if is_common else code).mean(0)
+            outputs[mod] = decode(tower, top.mean(0)[None] if is_common else top).mean(0)
         return outputs
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Stack":
-        """Return the stack with a function applied to each tensor."""
+    def map(self, change: Callable[[Values], Values]) -> "Stack":
+        """Return the stack with a function applied to each array."""
         return Stack(
-            {name: [layer.map(change) for layer in tower] for name, tower in self.towers.items()},
+            {mod: [layer.map(change) for layer in tower] for mod, tower in self.towers.items()},
             [layer.map(change) for layer in self.joint],
-            {name: change(code) for name, code in self.absent.items()},
+            {mod: change(top) for mod, top in self.absent.items()},
         )
 
     def select(self, members: slice) -> "Stack":
         """Return some of the members."""
-        return self.map(lambda tensor: tensor if len(tensor) == 1 else tensor[members])
+        return self.map(lambda values: values if len(values) == 1 else values[members])

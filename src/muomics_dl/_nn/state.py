@@ -1,23 +1,22 @@
-"""A stack as plain metadata and named tensors."""
+"""A stack as plain metadata and named arrays."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from torch import Tensor
-
+from .._utils.arrays import Array
 from .stack import Layer, Stack
 
 
-def stack_state(stack: Stack) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """Describe a stack. Tensors are named by position, since a modality's name may be anything."""
+def stack_state(stack: Stack) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Describe a stack. Arrays are named by position, since a modality's name may be anything."""
     layers = []
-    tensors: dict[str, Tensor] = {}
+    arrays: dict[str, Array] = {}
     for place, layer in enumerate(stack.layers):
-        tensors |= {f"layer.{place}.{name}": value for name, value in layer.tensors().items()}
+        arrays |= {f"layer.{place}.{name}": value for name, value in layer.arrays().items()}
         layers.append({"hidden": layer.hidden, "visible": layer.visible})
-    tensors |= {f"absent.{place}": stack.absent[mod] for place, mod in enumerate(stack.towers)}
+    arrays |= {f"absent.{place}": stack.absent[mod] for place, mod in enumerate(stack.towers)}
     towers = [[mod, len(tower)] for mod, tower in stack.towers.items()]
-    return {"towers": towers, "layers": layers}, tensors
+    return {"towers": towers, "layers": layers}, arrays
 
 
 def under(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
@@ -27,14 +26,14 @@ def under(prefix: str, named: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def stack_from_state(metadata: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> Stack:
+def stack_from_state(metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Stack:
     """Rebuild a stack from its `stack_state`."""
     layers = [
-        Layer(**plain, **under(f"layer.{place}.", tensors))
+        Layer(**plain, **under(f"layer.{place}.", arrays))
         for place, plain in enumerate(metadata["layers"])
     ]
     towers, absent = {}, {}
     for place, (mod, depth) in enumerate(metadata["towers"]):
         towers[mod], layers = layers[:depth], layers[depth:]
-        absent[mod] = tensors[f"absent.{place}"]
+        absent[mod] = arrays[f"absent.{place}"]
     return Stack(towers, layers, absent)

@@ -3,30 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
+from .._utils.arrays import Array
 from .._utils.seeds import stream
-from .stack import Assay, Cohort, Layer, Stack, decode, encode, side_by_side
+from .stack import Cohort, Layer, Modality, Stack, decode, side_by_side
 
-_IMAGINED = 100
+_N_SYNTHETIC = 100
 
 
-def _narrowed(layer: Layer, kept: Tensor, usual: Tensor) -> Layer:
+def _narrowed(layer: Layer, kept: Array, usual: Array) -> Layer:
     """Drop visible units, as if they always had their usual values (members, 1, units)."""
-    return replace(
-        layer,
-        weight=layer.weight[:, :, kept],
-        hidden_bias=layer.hidden_bias
-        + layer.sense(usual)[:, :, ~kept] @ layer.weight[:, :, ~kept].mT,
-        visible_bias=layer.visible_bias[:, :, kept],
-        decoder=None if layer.decoder is None else layer.decoder[:, :, kept],
-        pivot=None if layer.pivot is None else layer.pivot[:, :, kept],
-    )
+    lost = layer.squashed(usual)[:, :, ~kept] @ layer.weight[:, :, ~kept].mT
+    cut = {"weight", "visible_bias", "decoder", "pivot"}
+    arrays = {name: values[:, :, kept] for name, values in layer.arrays().items() if name in cut}
+    return replace(layer, hidden_bias=layer.hidden_bias + lost, **arrays)
 
 
-def narrowed(stack: Stack, kept: Mapping[str, Tensor], means: Mapping[str, Tensor]) -> Stack:
+def narrowed(stack: Stack, kept: Mapping[str, Array], means: Mapping[str, Array]) -> Stack:
     """Copy a stack for the modalities in `kept`, and the features marked there."""
     towers = {
         mod: [_narrowed(tower[0], kept[mod], means[mod][None, None]), *tower[1:]]
@@ -35,27 +29,22 @@ def narrowed(stack: Stack, kept: Mapping[str, Tensor], means: Mapping[str, Tenso
     }
     joint = list(stack.joint)
     if joint:
-        codes = [stack.absent[mod].expand(stack.n_members, -1, -1) for mod in stack.towers]
-        stays = torch.tensor([mod in kept for mod in stack.towers])
-        units = stays.repeat_interleave(torch.tensor([code.shape[2] for code in codes]))
-        joint[0] = _narrowed(joint[0], units, torch.cat(codes, 2))
-    return Stack(towers, joint, {mod: stack.absent[mod] for mod in towers}).map(torch.clone)
+        units = np.repeat([mod in kept for mod in stack.towers], stack.widths)
+        joint[0] = _narrowed(joint[0], units, side_by_side([stack.absent[x] for x in stack.towers]))
+    return Stack(towers, joint, {mod: stack.absent[mod] for mod in towers}).map(np.ndarray.copy)
 
 
-def with_imagined_patients(cohort: Cohort, stack: Stack) -> Cohort:
+def with_synthetic_patients(cohort: Cohort, stack: Stack) -> Cohort:
     """Add patients drawn from a stack of closed-form towers, to stand for its first cohort."""
-    spreads = [tower[0].spread for tower in stack.towers.values()]
-    spread = side_by_side([own for own in spreads if own is not None])
-    draws = stream(0, "imagined patients").standard_normal((1, _IMAGINED, spread.shape[2]))
+    spread = side_by_side([tower[0].spread for tower in stack.towers.values()])
+    draws = stream(0, "imagined patients").standard_normal((1, _N_SYNTHETIC, spread.shape[2]))
     # Denoising brings out what the modalities had in common.
-    codes = decode(stack.joint, encode(stack.joint, spread.new_tensor(draws) * spread)).mean(
-        0, True
-    )
-    codes = functional.normalize(codes - codes.mean(1, True), dim=1) * spread * _IMAGINED**0.5
-    places = torch.arange(_IMAGINED, device=codes.device) + cohort.size
-    assays = {}
-    for mod, code in stack.split(codes).items():
-        values, rows = cohort.assays[mod]
-        imagined = decode(stack.towers[mod], code)[0]
-        assays[mod] = Assay(torch.cat([values, imagined]), torch.cat([rows, places]))
-    return Cohort(cohort.size + _IMAGINED, assays, cohort.variability)
+    tops = stack.denoised(draws.astype(spread.dtype) * spread).mean(0)
+    tops = (tops - tops.mean(0)) / tops.std(0).clip(min=1e-12) * spread
+    places = np.arange(_N_SYNTHETIC) + cohort.size
+    modalities = {}
+    for mod, top in stack.split(tops).items():
+        values, rows = cohort.modalities[mod]
+        synthetic = decode(stack.towers[mod], top)[0]
+        modalities[mod] = Modality(np.vstack([values, synthetic]), np.r_[rows, places])
+    return cohort._replace(size=cohort.size + _N_SYNTHETIC, modalities=modalities)

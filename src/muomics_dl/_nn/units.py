@@ -1,30 +1,20 @@
-"""Kinds of unit: activation, its derivative, and the loss of the kinds that can be visible."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""The derivatives of the kinds of unit, and the loss of those that can be visible."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-_aten = torch.ops.aten
+from .stack import Unit
 
-
-class Unit(NamedTuple):
-    """An activation, and its chain rule as a function of (gradient, output)."""
-
-    forward: Callable[[Tensor], Tensor]
-    backward: Callable[[Tensor, Tensor], Tensor]
-
-
-UNITS = {
-    "linear": Unit(lambda drive: drive, lambda gradient, output: gradient),
-    "sigmoid": Unit(torch.sigmoid, _aten.sigmoid_backward.default),
-    "tanh": Unit(torch.tanh, _aten.tanh_backward.default),
+# Each activation's chain rule, as a function of (gradient, output).
+BACKWARD = {
+    "linear": lambda gradient, output: gradient,
+    "sigmoid": torch.ops.aten.sigmoid_backward.default,
+    "tanh": torch.ops.aten.tanh_backward.default,
 }
 
 
-def loss_and_error(drive: Tensor, target: Tensor, unit: str) -> tuple[Tensor, Tensor]:
+def loss_and_error(drive: Tensor, target: Tensor, unit: Unit) -> tuple[Tensor, Tensor]:
     """Return each entry's loss and its derivative by `drive`, which is overwritten.
 
     Sigmoid units pay the cross-entropy and linear ones half the squared error, so that the

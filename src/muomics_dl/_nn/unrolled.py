@@ -6,26 +6,27 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .loop import Course, Learner, Schedule, Table
+from .loop import Learner, StageSettings, TrainingData
 from .noise import Noise
 from .parameters import Parameter
-from .stack import Layer, Stack
-from .units import UNITS, loss_and_error, total
+from .settings import NetworkSettings
+from .stack import Layer, Stack, Unit, activate
+from .units import BACKWARD, loss_and_error, total
 
 
 class Target(NamedTuple):
     """A modality's values, whether each patient has them (0 or 1), and their weight in the loss."""
 
-    values: Table
-    present: Table
+    values: TrainingData
+    present: TrainingData
     weight: float
 
 
 class _Half:
     """The encoding or the decoding half of a layer. It remembers its last pass."""
 
-    def __init__(self, weight: Parameter, bias: Parameter, unit: str, *, encodes: bool) -> None:
-        self._weight, self._bias, self._encodes = weight, bias, encodes
+    def __init__(self, weight: Parameter, bias: Parameter, unit: Unit, *, encodes: bool) -> None:
+        self._weight, self._bias, self._enrestored = weight, bias, encodes
         self.unit = unit
 
     def drive(self, values: Tensor) -> Tensor:
@@ -34,11 +35,11 @@ class _Half:
         return product(values, self._bias.value).to(self._bias.dtype)
 
     def forward(self, values: Tensor) -> Tensor:
-        self._out = UNITS[self.unit].forward(self.drive(values))
+        self._out = activate(self.unit, self.drive(values))
         return self._out
 
     def through_unit(self, gradient: Tensor) -> Tensor:
-        return UNITS[self.unit].backward(gradient, self._out)
+        return BACKWARD[self.unit](gradient, self._out)
 
     def through_weight(self, error: Tensor) -> Tensor:
         product = self._weight.down if self._encodes else self._weight.up
@@ -72,34 +73,32 @@ class Unrolled(Learner):
     """Backpropagation through the encoder and the decoder (Hinton and Salakhutdinov 2006).
 
     Corruption sets entries to zero and scales up the rest; it also hides whole modalities, as if
-    the patient lacked them. `jitter` is each member's sd of Gaussian noise on the towers' codes.
-    The loss counts the assays that a patient has, hidden or not.
+    the patient lacked them. `jitter` is each member's sd of Gaussian noise on the towers' tops.
+    The loss counts the modalities that a patient has, hidden or not.
     Either every tower has layers to train, or none has.
     """
 
     def __init__(
         self,
         name: str,
-        courses: Sequence[Course],
-        schedule: Schedule,
+        members: Sequence[StageSettings],
+        settings: NetworkSettings,
         stack: Stack,
         targets: Mapping[str, Target],
-        *,
-        modality_dropout: float,
         jitter: Tensor | None = None,
     ) -> None:
-        super().__init__(name, courses, schedule, stack.layers[0].weight)
+        super().__init__(name, members, settings, stack.layers[0].weight)
         self._stack, self._targets = stack, [targets[mod] for mod in stack.towers]
         towers = [self._unroll(tower) for tower in stack.towers.values()]
         self._encoders, self._decoders = zip(*towers, strict=True)
         self._has_towers = bool(self._encoders[0])
         self._joint = [half for side in self._unroll(stack.joint) for half in side]
-        self._widths = [stack.absent[mod].shape[2] for mod in stack.towers]
-        self._dropout = self.rate.new_tensor(modality_dropout)
+        self._widths = stack.widths
+        self._dropout = self.rate.new_tensor(settings.modality_dropout)
         self._jitter = jitter
-        self._corrupts = any(course.corruption for course in courses)
+        self._corrupts = any(member.corruption for member in members)
         # A stream apart, or what is hidden would depend on whether any member is corrupted.
-        seeds = [courses[member].seed for member in self.running]
+        seeds = [members[member].seed for member in self.running]
         self.hiding = Noise(seeds, f"{name} hiding", self.rate.device)
         self._open()
 
@@ -117,12 +116,12 @@ class Unrolled(Learner):
     def _open(self) -> None:
         dtype = self.rate.dtype
         self._read = [target.values.reader(self.running, dtype) for target in self._targets]
-        tables = [target.present for target in self._targets]
-        present = Table(torch.cat([table.values for table in tables], 2), tables[0].sources)
+        flags = [target.present for target in self._targets]
+        present = TrainingData(torch.cat([flag.values for flag in flags], 2), flags[0].sources)
         self._read_present = present.reader(self.running, dtype)
         self._absent = [
-            code.expand(len(self.courses), -1, -1)[self.running]
-            for code in (self._stack.absent[mod] for mod in self._stack.towers)
+            self._stack.absent[mod].expand(len(self.members), -1, -1)[self.running]
+            for mod in self._stack.towers
         ]
         self._weights = self.rate.new_tensor([target.weight for target in self._targets])
 
@@ -156,10 +155,10 @@ class Unrolled(Learner):
         if self._jitter is not None:
             joined.addcmul_(self.hiding.normal(joined), self._jitter[self.running])
         if self._has_towers:
-            codes = _forward(self._joint, joined).split(self._widths, 2)
+            restored = _forward(self._joint, joined).split(self._widths, 2)
             outputs = [
-                (decoder[-1].drive(_forward(decoder[:-1], code)), decoder[-1].unit)
-                for decoder, code in zip(self._decoders, codes, strict=True)
+                (decoder[-1].drive(_forward(decoder[:-1], top)), decoder[-1].unit)
+                for decoder, top in zip(self._decoders, restored, strict=True)
             ]
         else:
             drive = self._joint[-1].drive(_forward(self._joint[:-1], joined))

@@ -7,16 +7,16 @@ from typing import Any
 
 from .._data._fingerprints import digest
 from .._utils.files import PathLike, replacing
-from .jobs import Outcome
+from .jobs import TrialResult
 
 _MANIFEST = "search.json"
 
 
 class Checkpoint:
-    """Keeps outcomes, on disk if given a folder. Each file is written whole or not at all."""
+    """Keeps results, on disk if given a folder. Each file is written whole or not at all."""
 
     def __init__(self, folder: PathLike | None, identity: Mapping[str, str]) -> None:
-        self.outcomes: dict[str, Outcome] = {}
+        self.results: dict[str, TrialResult] = {}
         self._folder = None if folder is None else Path(folder).expanduser()
         if self._folder is None:
             return
@@ -33,13 +33,13 @@ class Checkpoint:
                 "Repeat the original call to resume it, or name another folder."
             )
         for part in parts:
-            self.outcomes |= {key: Outcome(*values) for key, values in _read(part).items()}
+            self.results |= {key: TrialResult(*values) for key, values in _read(part).items()}
 
-    def add(self, outcomes: Mapping[str, Outcome]) -> None:
+    def add(self, results: Mapping[str, TrialResult]) -> None:
         """Keep a finished job."""
-        self.outcomes |= outcomes
+        self.results |= results
         if self._folder is not None:
-            _write(self._folder / f"trials-{digest(*outcomes)}.json", outcomes)
+            _write(self._folder / f"trials-{digest(*results)}.json", results)
 
 
 def _write(path: Path, content: Mapping[str, object]) -> None:

@@ -29,13 +29,13 @@ class Fold:
     @property
     def shape(self) -> tuple[int, ...]:
         """What folds must share to train together."""
-        return self.training.size, *(len(assay.rows) for assay in self.training.assays.values())
+        return self.training.size, *(len(x.rows) for x in self.training.modalities.values())
 
 
 def _assign(inputs: Inputs, n_folds: int, seed: int) -> Array:
     """Deal the patients out at random, evenly within each pattern of assays."""
-    luck = stream(seed, "search folds").random(len(inputs.patients))
-    return np.lexsort([luck, *inputs.present.T]).argsort() % n_folds
+    draws = stream(seed, "search folds").random(len(inputs.patients))
+    return np.lexsort([draws, *inputs.present.T]).argsort() % n_folds
 
 
 def make_folds(
@@ -64,7 +64,7 @@ def make_folds(
             inputs.patients[assigned != number],
             inputs.patients[assigned == number],
         )
-        own = {
+        refitted = {
             mod: refit_scaler(
                 scaler,
                 _data.matrix(data, mod, scaler.settings.layer).restrict(training),
@@ -73,7 +73,8 @@ def make_folds(
             for mod, scaler in scalers.items()
         }
         parts = (
-            as_cohort(normalized_inputs(data, own, part), own) for part in (training, held_out)
+            as_cohort(normalized_inputs(data, refitted, part), refitted)
+            for part in (training, held_out)
         )
         folds.append(Fold(number, *parts))
     return folds

@@ -6,14 +6,30 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from .._encode.training import visible_units
-from .._nn.recipe import Recipe
+from .._nn.device import resolve_device
+from .._nn.settings import NetworkSettings
 from .._normalize.scaler import Scaler
 from .._utils.progress import progress_bar
 from .checkpoint import Checkpoint
 from .folds import Fold
 from .jobs import Job, Trial, batches
+from .scoring import Score
+
+
+def _parallel(n_jobs: int | None) -> Parallel:
+    # joblib's "multiprocessing" back end cannot hand results over as they come, and it forks, which
+    # neither OpenMP nor CUDA survives. "loky" runs local processes too.
+    backend = None if get_active_backend()[0].supports_return_generator else "loky"
+    return Parallel(n_jobs, backend, return_as="generator_unordered", batch_size=1)
+
+
+def workers_device(device: str | None, n_jobs: int | None) -> str:
+    """Resolve the device where the jobs will run: a cluster's workers may have a GPU."""
+    (name,) = _parallel(n_jobs)([delayed(resolve_device)(device)])
+    return name
 
 
 @dataclass(frozen=True)
@@ -23,22 +39,22 @@ class Runner:
     folds: Sequence[Fold]
     scalers: Mapping[str, Scaler]
     checkpoint: Checkpoint
-    score: str
+    score: Score
     seed: int
     memory: float
     n_jobs: int | None
-    device: str | None
+    device: str
 
-    def run(self, recipes: Sequence[Recipe]) -> pd.DataFrame:
-        """Return the outcome of each recipe (`setting`, by position) on each `fold`."""
-        done = self.checkpoint.outcomes
-        trials = [Trial(recipe, fold) for recipe in recipes for fold in self.folds]
+    def run(self, candidates: Sequence[NetworkSettings]) -> pd.DataFrame:
+        """Return the scores of each candidate (`setting`, by position) on each `fold`."""
+        done = self.checkpoint.results
+        trials = [Trial(settings, fold) for settings in candidates for fold in self.folds]
         distinct = list({trial.key: trial for trial in trials}.values())
         # Jobs are formed before finished ones are left out, so a resumed search forms the same.
         jobs = [
             Job(
                 part,
-                visible_units(part[0].recipe, self.scalers),
+                visible_units(part[0].settings, self.scalers),
                 self.score,
                 self.seed,
                 self.device,
@@ -48,10 +64,9 @@ class Runner:
         ]
         with progress_bar("search", len(distinct), "fit") as bar:
             bar.update(len(distinct) - sum(len(job.trials) for job in jobs))
-            parallel = Parallel(self.n_jobs, return_as="generator_unordered", batch_size=1)
-            for outcomes in parallel(delayed(job.run)() for job in jobs):
-                self.checkpoint.add(outcomes)
-                bar.update(len(outcomes))
+            for results in _parallel(self.n_jobs)(delayed(job.run)() for job in jobs):
+                self.checkpoint.add(results)
+                bar.update(len(results))
         rows = [
             {
                 "setting": place // len(self.folds),

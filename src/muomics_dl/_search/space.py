@@ -2,21 +2,25 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
 
 import pandas as pd
 from scipy import stats
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from .._presets import Distribution
-from .._utils.errors import examples
+from .._nn.settings import ModelName
+from .._presets import Distribution, apply_preset
+from .._utils.errors import check_choice, check_count, examples
 from .._utils.seeds import stream
+from .scoring import Score
 
 Space: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+Selection: TypeAlias = Literal["best", "gu2019"]
 
 MOST_SETTINGS = 100_000
 
-DEFAULTS: dict[str, Any] = {
+_DEFAULTS = {
     "model": "sda",
     "n_random": 20,
     "n_folds": 3,
@@ -30,6 +34,36 @@ _DEFAULT_GRIDS = {
 }
 
 _SHORTLIST = 10
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How a search is run; ``tl.search`` explains each setting."""
+
+    model: ModelName
+    n_random: int
+    n_folds: int
+    folds_used: int
+    score: Score
+    select: Selection
+
+    def __post_init__(self) -> None:
+        for name, choices in (("model", ModelName), ("score", Score), ("select", Selection)):
+            check_choice(name, getattr(self, name), get_args(choices))
+        for name, least in (("n_random", 0), ("n_folds", 2), ("folds_used", 1)):
+            check_count(name, getattr(self, name), least)
+        if self.folds_used > self.n_folds:
+            raise ValueError(f"folds_used={self.folds_used} is more than n_folds={self.n_folds}.")
+
+
+def search_settings(preset: str | None, **given: Any) -> SearchSettings:
+    """Merge the defaults, a preset and the arguments that are not None."""
+    merged = apply_preset(preset, "search", _DEFAULTS, **given)
+    if merged.get("folds_used") is None:
+        merged["folds_used"] = merged["n_folds"]
+    return SearchSettings(
+        **{name: x for name, x in merged.items() if name not in ("grid", "random")}
+    )
 
 
 def _parts(name: str, space: Space) -> list[dict[str, Any]]:
@@ -78,7 +112,8 @@ def _random_settings(space: Space, count: int, seed: int) -> list[dict[str, Any]
 def stages(
     grid: Space | None,
     random: Space | None,
-    plan: Mapping[str, Any],
+    settings: SearchSettings,
+    preset: str | None,
     fixed: Mapping[str, Any],
     seed: int,
 ) -> dict[str, list[dict[str, Any]]]:
@@ -87,16 +122,19 @@ def stages(
     def inherited(space: Mapping[str, Any]) -> Space:
         return {name: values for name, values in space.items() if name not in fixed}
 
+    paper = apply_preset(preset, "search", {})
     if grid is None:
-        grid = inherited(plan.get("grid", _DEFAULT_GRIDS[plan["model"]] if random is None else {}))
+        grid = inherited(
+            paper.get("grid", _DEFAULT_GRIDS[settings.model] if random is None else {})
+        )
     if random is None:
-        random = inherited(plan.get("random", {}))
+        random = inherited(paper.get("random", {}))
     found = {}
-    if random and plan["n_random"]:
-        found["random"] = _random_settings(random, plan["n_random"], seed)
+    if random and settings.n_random:
+        found["random"] = _random_settings(random, settings.n_random, seed)
     if grid:
         found["grid"] = _grid_settings(grid)
-    names = {name for settings in found.values() for setting in settings for name in setting}
+    names = {name for stage in found.values() for candidate in stage for name in candidate}
     if not names:
         raise ValueError("There is nothing to search; give grid= or random=.")
     if both := sorted(names & set(fixed)):
@@ -106,7 +144,7 @@ def stages(
     return found
 
 
-def choose(table: pd.DataFrame, rule: str, *, higher_is_better: bool) -> int:
+def choose(table: pd.DataFrame, rule: Selection, *, higher_is_better: bool) -> int:
     """Return the label of the winning row, from `score`, `training_score` and `corruption`."""
     ranks = table.dropna(subset="score")[["score", "training_score"]]
     ranks = ranks.rank(method="first", ascending=not higher_is_better)

@@ -10,17 +10,17 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from .. import _data
-from .._encode.training import resolve_device
+from .._nn.device import resolve_device
 from .._normalize.inputs import Inputs, training_inputs
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._stats.permutation import default_permutations
 from .._survival import logrank
-from .._utils.arguments import as_list
+from .._utils.arguments import Names, as_list
 from .._utils.errors import check_choice, check_count, examples
 from .._utils.progress import log, progress_bar
 from .._utils.seeds import Rng, resolve_seed, stream
 from ._clustering import as_labels, check_k
-from ._methods import METHODS, Method, chosen_methods
+from ._methods import METHODS, Method, MethodName, chosen_methods
 from ._outcomes import outcome_columns, with_outcomes
 
 _FRACTION = 0.8
@@ -36,9 +36,9 @@ def compare(
     *,
     k: int | None = None,
     groupby: str | None = "subtype",
-    labels: str | Iterable[str] = (),
-    methods: str | Iterable[str] = METHODS,
-    mods: str | Iterable[str] | None = None,
+    labels: Names = (),
+    methods: MethodName | Iterable[MethodName] = METHODS,
+    mods: Names | None = None,
     n_resamples: int = 3,
     time: str = "os_days",
     event: str = "os_event",
@@ -98,7 +98,7 @@ def compare(
     for name in names:
         check_choice("methods", name, METHODS)
     check_count("n_resamples", n_resamples, minimum=0)
-    resolve_device(device)
+    device = resolve_device(device)
     outcomes = outcome_columns(mdata, time, event)
     _data.check_key(mdata, key_added)
     _data.check_writable(mdata, [f"{key_added}_labels"], "obsm")
@@ -114,12 +114,12 @@ def compare(
     found, records = _run_all(runs, inputs, k, n_resamples, seed)
     partitions = given | found
     records = {name: {"source": "column"} for name in given} | records
-    for name, own in partitions.items():
-        sizes = own.value_counts()
-        records[name] |= {"n_patients": own.count(), "n_groups": len(sizes)}
+    for name, partition in partitions.items():
+        sizes = partition.value_counts()
+        records[name] |= {"n_patients": partition.count(), "n_groups": len(sizes)}
         records[name] |= {"smallest_group": sizes.min()}
         if len(outcomes) == 2:
-            records[name] |= _survival(mdata, own, time, event, seed)
+            records[name] |= _survival(mdata, partition, time, event, seed)
     table = pd.DataFrame([{"method": name, **row} for name, row in records.items()], None, _COLUMNS)
     with _data.writing(mdata):
         frame = pd.DataFrame(found, inputs.patients) if found else None
@@ -137,6 +137,7 @@ def compare(
                 "time": time,
                 "event": event,
                 "seed": seed,
+                "device": device,
             },
             sources=_data.Sources(
                 partitions=list(given),
@@ -171,10 +172,10 @@ def _run_all(
             record: dict[str, Any] = {"source": "method"}
             try:
                 start = perf_counter()
-                codes = method(inputs, k, seed)
+                labels = method(inputs, k, seed)
                 record["seconds"] = perf_counter() - start
-                found[name] = as_labels(codes.to_numpy(), codes.index)
-                record["stability"] = _stability(method, codes, inputs, k, n_resamples, seed)
+                found[name] = as_labels(labels.to_numpy(), labels.index)
+                record["stability"] = _stability(method, labels, inputs, k, n_resamples, seed)
             except ValueError as error:  # one scarce assay should not cost the whole table
                 record["note"] = str(error)
             records[name] = record
@@ -183,22 +184,22 @@ def _run_all(
 
 
 def _stability(
-    method: Method, codes: pd.Series, inputs: Inputs, k: int, n_resamples: int, seed: int
+    method: Method, labels: pd.Series, inputs: Inputs, k: int, n_resamples: int, seed: int
 ) -> float:
     """Return the mean agreement with reruns on resamples, which are the same for all methods."""
     scores, size = [], len(inputs.patients)
     for resample in range(n_resamples):
         rng = stream(seed, "compare", resample)
         drawn = inputs.restrict(rng.permutation(size) < int(_FRACTION * size))
-        scores.append(_agreement(codes, method(drawn, k, resolve_seed(rng)))[0])
+        scores.append(_agreement(labels, method(drawn, k, resolve_seed(rng)))[0])
     return float(np.mean(scores)) if scores else np.nan
 
 
 def _agreement(first: pd.Series, second: pd.Series) -> tuple[float, int]:
     """Return the adjusted Rand index over the patients who have both labels, and their number."""
     both = pd.concat([first, second], axis=1, keys=[0, 1]).dropna()
-    codes = (pd.factorize(both[side])[0] for side in both)
-    return adjusted_rand_score(*codes) if len(both) > 1 else np.nan, len(both)
+    sides = (pd.factorize(both[side])[0] for side in both)
+    return adjusted_rand_score(*sides) if len(both) > 1 else np.nan, len(both)
 
 
 def _agreements(partitions: Mapping[str, pd.Series]) -> pd.DataFrame:
@@ -213,9 +214,15 @@ def _survival(
     mdata: _data.Data, labels: pd.Series, time: str, event: str, seed: int
 ) -> dict[str, Any]:
     try:
-        own = with_outcomes(mdata, labels, time, event)
-        shuffles = default_permutations(len(own))
-        test = logrank(own["time"], own["event"], own["label"], n_permutations=shuffles, seed=seed)
+        outcomes = with_outcomes(mdata, labels, time, event)
+        shuffles = default_permutations(len(outcomes))
+        test = logrank(
+            outcomes["time"],
+            outcomes["event"],
+            outcomes["label"],
+            n_permutations=shuffles,
+            seed=seed,
+        )
     except ValueError as error:
         return {"note": f"Survival not tested: {error}"}
     return {"p_value": test.p_value, "p_permutation": test.p_permutation}

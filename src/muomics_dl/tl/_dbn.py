@@ -1,10 +1,13 @@
 """The deep belief network."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _data
 from .._encode.encoder import Encoder
+from .._encode.settings import network_settings
+from .._presets import Preset
+from .._utils.arguments import Names
 from .._utils.seeds import Rng
 from ._network import train
 
@@ -12,8 +15,8 @@ from ._network import train
 def dbn(
     mdata: _data.Data,
     *,
-    preset: str | None = None,
-    mods: str | Iterable[str] | None = None,
+    preset: Preset | None = None,
+    mods: Names | None = None,
     tower_layers: Sequence[int] | Mapping[str, Sequence[int]] | None = None,
     joint_layers: Sequence[int] | None = None,
     epochs: int | None = None,
@@ -71,11 +74,9 @@ def dbn(
     >>> mdata.obsm["X_dbn"].shape
     (92, 12)
     """
-    return train(
-        mdata,
+    checked = network_settings(
         "dbn",
-        preset=preset,
-        mods=mods,
+        preset,
         tower_layers=tower_layers,
         joint_layers=joint_layers,
         epochs=epochs,
@@ -85,8 +86,8 @@ def dbn(
         persistent=persistent,
         tune_epochs=tune_epochs,
         tune_learning_rate=tune_learning_rate,
-        device=device,
-        rng=rng,
-        key_added=key_added,
         **settings,
+    )
+    return train(
+        mdata, checked, preset=preset, mods=mods, device=device, rng=rng, key_added=key_added
     )

@@ -1,24 +1,25 @@
 """Carrying an encoder to another cohort."""
 
-from collections.abc import Iterable
+from typing import Literal
 
 from .. import _data
 from .._encode import transfer
-from .._encode.encoder import Encoder
-from .._encode.training import resolve_device
+from .._encode.encoder import Encoder, check_encoder
+from .._nn.device import resolve_device
 from .._normalize.inputs import matching_modalities
 from .._presets import apply_preset
+from .._utils.arguments import Names
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ._network import check_encoder, check_slots, modality_sources, write
+from ._network import check_slots, write
 
 
 def fine_tune(
     mdata: _data.Data,
     encoder: Encoder,
     *,
-    preset: str | None = None,
-    mods: str | Iterable[str] | None = None,
+    preset: Literal["gu2019"] | None = None,
+    mods: Names | None = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
@@ -67,8 +68,8 @@ def fine_tune(
     given = apply_preset(
         preset, "fine_tune", {}, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
     )
-    recipe = transfer.further_recipe(encoder, given)
-    seed, where = resolve_seed(rng), resolve_device(device)
+    settings = transfer.further_settings(encoder, given)
+    seed, device = resolve_seed(rng), resolve_device(device)
     check_slots(mdata, "fine_tune", key_added)
     scalers, inputs = transfer.refitted(mdata, encoder, mods)
     overlap = transfer.overlap(encoder, scalers)
@@ -76,7 +77,7 @@ def fine_tune(
         report = log.info if share >= 0.5 else log.warning
         report("%s: %d of the encoder's %d features are carried over", mod, n_matched, n_features)
     tuned, losses = transfer.train_further(
-        encoder, scalers, inputs, recipe, seed=seed, device=where
+        encoder, scalers, inputs, settings, seed=seed, device=device
     )
     write(
         mdata,
@@ -84,8 +85,8 @@ def fine_tune(
         inputs,
         tool="fine_tune",
         key_added=key_added,
-        params={"model": recipe.model, "preset": preset, "seed": seed},
-        sources=modality_sources(tuned, matching_modalities(mdata, scalers)),
+        params={"model": settings.model, "preset": preset, "seed": seed, "device": device},
+        sources=tuned.sources(matching_modalities(mdata, scalers)),
         tables={"losses": losses, "overlap": overlap},
     )
     return tuned

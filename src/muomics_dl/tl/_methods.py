@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,21 +10,23 @@ from sklearn.decomposition import PCA
 
 from .._cluster.consensus import consensus_labels
 from .._cluster.kmeans import best_kmeans, by_falling_size
-from .._encode.recipes import make_recipe
+from .._encode.settings import network_settings
 from .._encode.training import LEAST_PATIENTS, train_encoder
+from .._nn.settings import ModelName, NetworkSettings
 from .._normalize.inputs import Assay, Inputs
 from .._normalize.scaler import Scaler
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 from ._clustering import side_by_side
 
-METHODS = ("sda", "dbn", "pca", "kmeans", "single")
+MethodName = Literal["sda", "dbn", "pca", "kmeans", "single"]
+METHODS = get_args(MethodName)
 
 Method = Callable[[Inputs, int, int], pd.Series]  # from inputs, k and a seed, to cluster numbers
 
 
 def chosen_methods(
-    names: Collection[str], scalers: Mapping[str, Scaler], device: str | None
+    names: Collection[str], scalers: Mapping[str, Scaler], device: str
 ) -> dict[str, Method]:
     """Name and bind the methods; ``"single"`` stands for the SdA on each assay alone."""
     network = partial(_network, scalers, device)
@@ -50,16 +53,16 @@ def _narrowed(inputs: Inputs, mods: Collection[str], k: int) -> Inputs:
 
 def _network(
     scalers: Mapping[str, Scaler],
-    device: str | None,
-    model: str,
+    device: str,
+    model: ModelName,
     mods: Collection[str],
     inputs: Inputs,
     k: int,
     seed: int,
 ) -> pd.Series:
     inputs = _narrowed(inputs, mods, k)
-    own = {mod: scalers[mod] for mod in inputs.assays}
-    encoder, _ = train_encoder(own, inputs, make_recipe(model, None), seed=seed, device=device)
+    used = {mod: scalers[mod] for mod in inputs.assays}
+    encoder, _ = train_encoder(used, inputs, network_settings(model), seed=seed, device=device)
     return pd.Series(consensus_labels(encoder.embed(inputs), k, seed), inputs.patients)
 
 
@@ -74,12 +77,12 @@ def _pca(inputs: Inputs, k: int, seed: int) -> pd.Series:
         for mod, assay in inputs.assays.items()
     }
     values = side_by_side(Inputs(inputs.patients, assays))
-    size = min(make_recipe("sda", None).n_components, *values.shape)
+    size = min(NetworkSettings.n_components, *values.shape)
     scores = PCA(size, svd_solver="randomized", random_state=seed % 2**32).fit_transform(values)
     return pd.Series(consensus_labels(scores, k, seed), inputs.patients)
 
 
 def _kmeans(inputs: Inputs, k: int, seed: int) -> pd.Series:
     inputs = _narrowed(inputs, inputs.assays, k)
-    codes = best_kmeans(side_by_side(inputs), k, stream(seed, "kmeans"))
-    return pd.Series(by_falling_size(codes), inputs.patients)
+    labels = best_kmeans(side_by_side(inputs), k, stream(seed, "kmeans"))
+    return pd.Series(by_falling_size(labels), inputs.patients)

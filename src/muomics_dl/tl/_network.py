@@ -1,23 +1,26 @@
 """What the tools that train a network share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from .. import _data
 from .._encode.encoder import Encoder, pooled
-from .._encode.recipes import make_recipe, settings_of
+from .._encode.settings import as_arguments
 from .._encode.training import train_encoder
+from .._nn.device import resolve_device
+from .._nn.settings import NetworkSettings
 from .._normalize.inputs import Inputs, training_inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods
+from .._utils.arguments import Names
 from .._utils.errors import MissingStepError
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 
-_FAINT_CODE = 1e-3
+_FAINT_SPAN = 1e-3
 _PREPARATION = {
     "gu2019": "mu.pp.normalize(mdata, preset='gu2019')",
     "young2017": "mu.pp.discretize(mdata, normals=...) and mu.pp.filter_bernoulli(mdata)",
@@ -33,7 +36,7 @@ def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
 
 
 def prepared_inputs(
-    mdata: _data.Data, mods: str | Iterable[str] | None, preset: str | None
+    mdata: _data.Data, mods: Names | None, preset: str | None
 ) -> tuple[dict[str, Scaler], Inputs]:
     """Read the training values; by default, of the modalities prepared for the preset, if any."""
     if preset is None:
@@ -63,18 +66,18 @@ def write(
 ) -> None:
     """Write the embedding and the record of its training."""
     members = encoder.embed_members(inputs)
-    codes = pd.DataFrame(pooled(members), index=inputs.patients)
+    embedding = pd.DataFrame(pooled(members), index=inputs.patients)
     _data.write_embedding(
         mdata,
-        codes,
+        embedding,
         tool=tool,
         key_added=key_added,
-        params={**settings_of(encoder.recipe), "mods": list(encoder.scalers), **params},
+        params={**as_arguments(encoder.recipe), "mods": list(encoder.scalers), **params},
         sources=sources,
         tables={**tables, "layers": encoder.layers},
         members=members if len(members) > 1 else None,
     )
-    if (span := float((codes.max() - codes.min()).max())) < _FAINT_CODE:
+    if (span := float((embedding.max() - embedding.min()).max())) < _FAINT_SPAN:
         log.warning(
             "%s: the embedding spans only %.1g, so the top layer has all but collapsed. Lower "
             "layers hold more: see encoder.transform(mdata, level=).",
@@ -84,52 +87,59 @@ def write(
     log.info(
         "%s: embedded %d of %d patients in %d dimensions",
         tool,
-        len(codes),
+        len(embedding),
         len(_data.patients(mdata)),
-        codes.shape[1],
+        embedding.shape[1],
     )
 
 
-def train(
+def train_and_store(
     mdata: _data.Data,
-    tool: str,
+    scalers: Mapping[str, Scaler],
+    inputs: Inputs,
+    settings: NetworkSettings,
     *,
     preset: str | None,
-    mods: str | Iterable[str] | None,
-    device: str | None,
-    rng: Rng,
+    seed: int,
+    device: str,
     key_added: str | None,
-    **settings: Any,
 ) -> Encoder:
-    """Train on a cohort's stored normalisation, and write the result."""
-    recipe, seed = make_recipe(tool, preset, **settings), resolve_seed(rng)
-    check_slots(mdata, tool, key_added)
-    scalers, inputs = prepared_inputs(mdata, mods, preset)
-    encoder, losses = train_encoder(scalers, inputs, recipe, seed=seed, device=device)
+    """Train a network on the values that the cohort's stored scalers gave, and write the result."""
+    encoder, losses = train_encoder(scalers, inputs, settings, seed=seed, device=device)
     write(
         mdata,
         encoder,
         inputs,
-        tool=tool,
+        tool=settings.model,
         key_added=key_added,
-        params={"preset": preset, "seed": seed},
+        params={"preset": preset, "seed": seed, "device": device},
         sources=_data.Sources(results=[(mod, NORMALIZE) for mod in scalers]),
         tables={"losses": losses},
     )
     return encoder
 
 
-def check_encoder(encoder: object) -> None:
-    """Refuse what is not an encoder."""
-    if not isinstance(encoder, Encoder):
-        raise TypeError(
-            f"Expected an Encoder, not {type(encoder).__name__}. Pass what mu.tl.sda or mu.tl.dbn "
-            "returned; a model has one as model.encoder."
-        )
-
-
-def modality_sources(encoder: Encoder, names: Mapping[str, str]) -> _data.Sources:
-    """Name the values that an encoder read, given the cohort's name for each of its modalities."""
-    layers = {mod: encoder.scalers[mod].settings.layer for mod in names if mod in encoder.scalers}
-    layer = layers[min(layers)]
-    return _data.Sources(mods=[names[mod] for mod in layers if layers[mod] == layer], layer=layer)
+def train(
+    mdata: _data.Data,
+    settings: NetworkSettings,
+    *,
+    preset: str | None,
+    mods: Names | None,
+    device: str | None,
+    rng: Rng,
+    key_added: str | None,
+) -> Encoder:
+    """Check the arguments of ``tl.sda`` or ``tl.dbn``, read the cohort, and train."""
+    seed, device = resolve_seed(rng), resolve_device(device)
+    check_slots(mdata, settings.model, key_added)
+    scalers, inputs = prepared_inputs(mdata, mods, preset)
+    return train_and_store(
+        mdata,
+        scalers,
+        inputs,
+        settings,
+        preset=preset,
+        seed=seed,
+        device=device,
+        key_added=key_added,
+    )

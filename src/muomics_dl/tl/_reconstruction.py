@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import torch
 
 from .. import _data
 from .._data._patients import picked
-from .._encode.encoder import Encoder
+from .._encode.encoder import Encoder, check_encoder
 from .._nn.scores import feature_correlations, squared_error
 from .._normalize.inputs import Inputs, matching_modalities
-from ._network import check_encoder, modality_sources
 
 
 def reconstruction(
@@ -76,7 +75,7 @@ def reconstruction(
         key_added,
         tool="reconstruction",
         params={"model": encoder.recipe.model},
-        sources=modality_sources(encoder, matching_modalities(mdata, encoder.scalers)),
+        sources=encoder.sources(matching_modalities(mdata, encoder.scalers)),
         tables={"scores": pd.DataFrame(rows)},
     )
 
@@ -85,14 +84,14 @@ def _scores(
     encoder: Encoder, inputs: Inputs, *, joint: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     # What comes down from a single unit may vary too little for single precision.
-    for mod, decoded in encoder.reconstruct(inputs, joint=joint, dtype=torch.float64).items():
-        assay = inputs.assays[mod]
-        if len(assay.rows):
-            values, output = torch.from_numpy(assay.values), torch.from_numpy(decoded[assay.rows])
+    for mod, decoded in encoder.reconstruct(inputs, joint=joint, dtype=np.float64).items():
+        modality = inputs.assays[mod]
+        if len(modality.rows):
+            values, output = modality.values, decoded[modality.rows]
             correlations = feature_correlations(values, output)
-            means = torch.tensor(encoder.scalers[mod].fitted["fill"].to_numpy())
+            means = encoder.scalers[mod].fitted["fill"].to_numpy()
             scores = {
-                "correlation": float(correlations.mean()),
+                "correlation": correlations.mean() if len(correlations) else np.nan,
                 "squared_error": squared_error(values, output),
                 "baseline_error": squared_error(values, means),
                 "n_patients": len(values),

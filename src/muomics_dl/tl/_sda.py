@@ -1,10 +1,12 @@
 """The stacked denoising autoencoder."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from .. import _data
 from .._encode.encoder import Encoder
+from .._encode.settings import network_settings
+from .._utils.arguments import Names
 from .._utils.seeds import Rng
 from ._network import train
 
@@ -12,8 +14,8 @@ from ._network import train
 def sda(
     mdata: _data.Data,
     *,
-    preset: str | None = None,
-    mods: str | Iterable[str] | None = None,
+    preset: Literal["gu2019"] | None = None,
+    mods: Names | None = None,
     tower_layers: Sequence[int] | Mapping[str, Sequence[int]] | None = None,
     joint_layers: Sequence[int] | None = None,
     epochs: int | None = None,
@@ -84,11 +86,9 @@ def sda(
     >>> mdata.obsm["X_sda"].shape, encoder.transform(mdata).shape
     ((92, 8), (92, 8))
     """
-    return train(
-        mdata,
+    checked = network_settings(
         "sda",
-        preset=preset,
-        mods=mods,
+        preset,
         tower_layers=tower_layers,
         joint_layers=joint_layers,
         epochs=epochs,
@@ -98,8 +98,8 @@ def sda(
         modality_dropout=modality_dropout,
         n_members=n_members,
         n_components=n_components,
-        device=device,
-        rng=rng,
-        key_added=key_added,
         **settings,
+    )
+    return train(
+        mdata, checked, preset=preset, mods=mods, device=device, rng=rng, key_added=key_added
     )

@@ -1,25 +1,26 @@
 """Choosing a network's settings by cross-validation."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from .. import __version__, _data
 from .._data._fingerprints import digest
-from .._encode.recipes import SETTINGS, make_recipe
+from .._encode.settings import SETTINGS, network_settings
 from .._encode.training import visible_units
-from .._nn.recipe import Recipe
+from .._nn.settings import ModelName, NetworkSettings
 from .._normalize.scaler_store import KEY as NORMALIZE
-from .._presets import apply_preset
+from .._presets import Preset
 from .._search import space
 from .._search.checkpoint import Checkpoint
 from .._search.folds import Fold, make_folds
 from .._search.jobs import describe
-from .._search.run import Runner, as_cell, summarize
-from .._search.scoring import HIGHER_IS_BETTER
-from .._utils.errors import check_choice, check_count
+from .._search.run import Runner, as_cell, summarize, workers_device
+from .._search.scoring import Score
+from .._utils.arguments import Names
 from .._utils.files import PathLike
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
@@ -29,17 +30,17 @@ from ._network import prepared_inputs
 def search(
     mdata: _data.Data,
     *,
-    model: str | None = None,
-    preset: str | None = None,
+    model: ModelName | None = None,
+    preset: Preset | None = None,
     grid: space.Space | None = None,
     random: space.Space | None = None,
     n_random: int | None = None,
     model_args: Mapping[str, Any] | None = None,
     n_folds: int | None = None,
     folds_used: int | None = None,
-    score: str | None = None,
-    select: str | None = None,
-    mods: str | Iterable[str] | None = None,
+    score: Score | None = None,
+    select: space.Selection | None = None,
+    mods: Names | None = None,
     checkpoint: PathLike | None = None,
     memory: float = 1.0,
     n_jobs: int | None = None,
@@ -104,10 +105,8 @@ def search(
     (['corruption', 'epochs'], 2)
     """
     seed, fixed = resolve_seed(rng), dict(model_args or {})
-    plan = apply_preset(
+    settings = space.search_settings(
         preset,
-        "search",
-        space.DEFAULTS,
         model=model,
         n_random=n_random,
         n_folds=n_folds,
@@ -115,28 +114,31 @@ def search(
         score=score,
         select=select,
     )
-    plan["folds_used"] = plan["n_folds"] if plan["folds_used"] is None else plan["folds_used"]
-    _check_plan(plan, memory)
-    stages = space.stages(grid, random, plan, fixed, seed)
-    plan = {name: value for name, value in plan.items() if name not in ("grid", "random")}
+    if not memory > 0:
+        raise ValueError(f"memory={memory!r} must be a positive number of gigabytes.")
+    stages = space.stages(grid, random, settings, preset, fixed, seed)
     fixed = ({"preset": preset} if preset else {}) | fixed
-    recipes = [make_recipe(plan["model"], **fixed | x) for own in stages.values() for x in own]
+    candidates = [
+        network_settings(settings.model, **fixed | x) for stage in stages.values() for x in stage
+    ]
     _data.modalities(mdata)
     _data.check_key(mdata, key_added)
     scalers, inputs = prepared_inputs(mdata, mods, fixed.get("preset"))
-    for recipe in recipes:
-        visible_units(recipe, scalers)
+    for candidate in candidates:
+        visible_units(candidate, scalers)
     folds = make_folds(
-        mdata, scalers, inputs, n_folds=plan["n_folds"], folds_used=plan["folds_used"], seed=seed
+        mdata, scalers, inputs, n_folds=settings.n_folds, folds_used=settings.folds_used, seed=seed
     )
-    kept = Checkpoint(checkpoint, _identity(folds, recipes, plan, seed))
-    runner = Runner(folds, scalers, kept, plan["score"], seed, memory * 1e9, n_jobs, device)
-    best, tables = _run_stages(runner, stages, fixed, plan)
+    device = workers_device(device, n_jobs)
+    params = asdict(settings) | {"preset": preset, "seed": seed, "device": device}
+    kept = Checkpoint(checkpoint, _identity(folds, candidates, params))
+    runner = Runner(folds, scalers, kept, settings.score, seed, memory * 1e9, n_jobs, device)
+    best, tables = _run_stages(runner, stages, fixed, settings)
     _data.store(
         mdata,
         key_added,
         tool="search",
-        params={**plan, "preset": preset, "model_args": fixed, "mods": list(scalers), "seed": seed},
+        params=params | {"model_args": fixed, "mods": list(scalers)},
         values={"best": best},
         tables=tables,
         sources=_data.Sources(results=[(mod, NORMALIZE) for mod in scalers]),
@@ -144,27 +146,18 @@ def search(
     return best
 
 
-def _check_plan(plan: Mapping[str, Any], memory: float) -> None:
-    check_choice("model", plan["model"], ("sda", "dbn"))
-    check_choice("score", plan["score"], HIGHER_IS_BETTER)
-    check_choice("select", plan["select"], ("best", "gu2019"))
-    for name, least in (("n_random", 0), ("n_folds", 2), ("folds_used", 1)):
-        check_count(name, plan[name], least)
-    if plan["folds_used"] > plan["n_folds"]:
-        raise ValueError(f"folds_used={plan['folds_used']} is more than n_folds={plan['n_folds']}.")
-    if not memory > 0:
-        raise ValueError(f"memory={memory!r} must be a positive number of gigabytes.")
-
-
 def _identity(
-    folds: Sequence[Fold], recipes: Sequence[Recipe], plan: Mapping[str, Any], seed: int
+    folds: Sequence[Fold], candidates: Sequence[NetworkSettings], params: Mapping[str, Any]
 ) -> dict[str, str]:
-    """Digest what the outcomes depend on."""
+    """Digest what the scores depend on."""
     cohorts = [cohort for fold in folds for cohort in (fold.training, fold.held_out)]
-    values = [part.numpy() for x in cohorts for assay in x.assays.values() for part in assay]
+    values = [part for x in cohorts for modality in x.modalities.values() for part in modality]
     return {
         "data or folds": digest(*values),
-        "settings": digest(json.dumps([plan, seed], default=int), *map(describe, recipes)),
+        "device": params["device"].partition(":")[0],
+        "settings": digest(
+            json.dumps({**params, "device": None}, default=int), *map(describe, candidates)
+        ),
         "library version": __version__,
     }
 
@@ -173,33 +166,35 @@ def _run_stages(
     runner: Runner,
     stages: Mapping[str, Sequence[Mapping[str, Any]]],
     best: dict[str, Any],
-    plan: Mapping[str, Any],
+    settings: space.SearchSettings,
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """Run each stage from the best of the one before; return the last one's best, and tables."""
-    names = {name for settings in stages.values() for setting in settings for name in setting}
+    names = {name for stage in stages.values() for candidate in stage for name in candidate}
     varied = [name for name in SETTINGS if name in names]
     tables: list[pd.DataFrame] = []
     by_fold = []
-    for stage, settings in stages.items():
-        recipes = [make_recipe(plan["model"], **{**best, **setting}) for setting in settings]
-        outcomes = runner.run(recipes)
-        table = summarize(outcomes)
+    for stage, tried in stages.items():
+        candidates = [network_settings(settings.model, **{**best, **x}) for x in tried]
+        results = runner.run(candidates)
+        table = summarize(results)
         if table["score"].isna().all():
             raise ValueError(
                 f"Every setting failed; the first: {table['failure'].iloc[0]}. Try lower rates."
             )
         winner = space.choose(
-            table.assign(corruption=[recipe.corruption for recipe in recipes]),
-            plan["select"],
-            higher_is_better=HIGHER_IS_BETTER[plan["score"]],
+            table.assign(corruption=[x.corruption for x in candidates]),
+            settings.select,
+            higher_is_better=settings.score == "correlation",
         )
-        best = best | {name: getattr(recipes[winner], name) for name in settings[winner]}
-        log.info("search: of %d settings in the %s stage, chose %s", len(recipes), stage, best)
-        cells = pd.DataFrame([{x: as_cell(getattr(own, x)) for x in varied} for own in recipes])
+        best = best | {name: getattr(candidates[winner], name) for name in tried[winner]}
+        log.info("search: of %d settings in the %s stage, chose %s", len(candidates), stage, best)
+        cells = pd.DataFrame(
+            [{name: as_cell(getattr(x, name)) for name in varied} for x in candidates]
+        )
         start = sum(map(len, tables))
         head = pd.DataFrame({"setting": table.index + start, "stage": stage})
         tables.append(head.join([cells, table]).assign(selected=table.index == winner))
-        by_fold.append(outcomes.assign(setting=outcomes["setting"] + start))
+        by_fold.append(results.assign(setting=results["setting"] + start))
     for table in tables[:-1]:
         table["selected"] = False
     return best, {"settings": pd.concat(tables), "folds": pd.concat(by_fold)}

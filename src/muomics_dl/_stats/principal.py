@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from .._utils.arrays import block_slices
+from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
 
 _LARGEST_EXACT = 1200  # beyond this side, an eigendecomposition costs more than iterating
@@ -13,42 +12,41 @@ _ITERATIONS = 6
 _NEGLIGIBLE_SD = 1e-3  # of the leading axis's; single precision resolves no less
 
 
-class Axes(NamedTuple):
+class PrincipalAxes(NamedTuple):
     """A centre (features), unit directions (axes, features) and the sd along each."""
 
-    centre: Tensor
-    directions: Tensor
-    sd: Tensor
+    centre: Array
+    directions: Array
+    sd: Array
 
 
-def _leading(square: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _leading(square: Array, count: int) -> tuple[Array, Array]:
     """Return a symmetric matrix's largest eigenvalues, and their eigenvectors in rows."""
-    eigenvalues, vectors = torch.linalg.eigh(square.double())
-    eigenvalues, vectors = eigenvalues.flip(0)[:count], vectors.flip(1)[:, :count]
-    return eigenvalues.clamp(min=0).to(square.dtype), vectors.mT.to(square.dtype)
+    eigenvalues, vectors = np.linalg.eigh(square)
+    return eigenvalues[::-1][:count].clip(min=0), vectors.T[::-1][:count].copy()
 
 
-def _times_scatter(values: Tensor, centre: Tensor, basis: Tensor | None) -> Tensor:
+def _times_scatter(values: Array, centre: Array, basis: Array | None) -> Array:
     """Multiply the rows of `basis` by the scatter matrix, a block of patients at a time."""
-    product = values.new_zeros(len(centre if basis is None else basis), len(centre))
+    product = np.zeros((len(centre if basis is None else basis), len(centre)), values.dtype)
     for rows in block_slices(*values.shape):
         block = values[rows] - centre
-        product.addmm_(block.mT if basis is None else basis @ block.mT, block)
+        product += (block.T if basis is None else basis @ block.T) @ block
     return product
 
 
-def _by_iteration(values: Tensor, centre: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _by_iteration(values: Array, centre: Array, count: int) -> tuple[Array, Array]:
     """Subspace iteration (Halko et al. 2011), in time linear in patients and in features."""
     start = stream(0, "principal axes").standard_normal((2 * count + 10, len(centre)))
-    product = values.new_tensor(start)
+    product = start.astype(values.dtype)
     for _ in range(_ITERATIONS):
-        basis = torch.linalg.qr(product.mT).Q.mT
+        basis = np.linalg.qr(product.T).Q.T
         product = _times_scatter(values, centre, basis)
-    squares, rotation = _leading(product @ basis.mT, count)
+    squares, rotation = _leading(product @ basis.T, count)
     return squares, rotation @ basis
 
 
-def principal_axes(values: Tensor, count: int) -> Axes:
+def principal_axes(values: Array, count: int) -> PrincipalAxes:
     """Find up to `count` leading axes of (patients, features) values; fewer at a lower rank."""
     patients, features = values.shape
     centre = values.mean(0)
@@ -58,10 +56,10 @@ def principal_axes(values: Tensor, count: int) -> Axes:
         squares, directions = _leading(_times_scatter(values, centre, None), count)
     else:
         centred = values - centre
-        squares, scores = _leading(centred @ centred.mT, count)
-        directions = torch.nn.functional.normalize(scores @ centred, dim=1)
-    sd = (squares / patients).sqrt()
+        squares, scores = _leading(centred @ centred.T, count)
+        directions = scores @ centred
+    sd = np.sqrt(squares / patients)
     real = sd > _NEGLIGIBLE_SD * sd[0]
-    directions = directions[real]
-    signs = directions.gather(1, directions.abs().argmax(1, keepdim=True)).sign()
-    return Axes(centre, directions * signs, sd[real])
+    directions = directions[real] / np.linalg.norm(directions[real], axis=1, keepdims=True)
+    largest = np.take_along_axis(directions, np.abs(directions).argmax(1, keepdims=True), 1)
+    return PrincipalAxes(centre, directions * np.sign(largest), sd[real])
