@@ -7,44 +7,48 @@ difference between a longer and a shorter run, which leaves out the set-up on bo
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import plain_torch
 import torch
 from _common import KIRC_FEATURES, KIRC_PATIENTS, arguments, print_ratio, seconds
 
-from muomics_dl._encode.recipes import make_recipe
+from muomics_dl._encode.settings import network_settings
 from muomics_dl._nn.build import build
 from muomics_dl._nn.fit import fit
-from muomics_dl._nn.recipe import Member
-from muomics_dl._nn.stack import Assay, Cohort
+from muomics_dl._nn.settings import Member
+from muomics_dl._nn.stack import Cohort, Modality
 
 GBM_SAMPLES, GBM_GENES = 7528, 7160
 
 Run = Callable[[int], object]
 
 
-def ours(assays: dict[str, torch.Tensor], model: str, preset: str, precision: str) -> Run:
-    size = len(next(iter(assays.values())))
-    cohort = Cohort(size, {mod: Assay(x, torch.arange(size)) for mod, x in assays.items()})
+def ours(modalities: dict[str, torch.Tensor], model: str, preset: str, precision: str) -> Run:
+    size = len(next(iter(modalities.values())))
+    cohort = Cohort(
+        size, {mod: Modality(x.numpy(), np.arange(size)) for mod, x in modalities.items()}
+    )
 
-    @torch.inference_mode()
     def run(epochs: int) -> None:
         tuning = epochs if preset == "young2017" else 0
-        recipe = make_recipe(model, preset, epochs=epochs, tune_epochs=tuning, precision=precision)
-        members = [Member(recipe, 0)]
-        stack = build([cohort], members, dict.fromkeys(assays, "sigmoid"))
-        fit(stack, [cohort], members, alone=False)
+        settings = network_settings(
+            model, preset, epochs=epochs, tune_epochs=tuning, precision=precision
+        )
+        members = [Member(settings, 0)]
+        stack = build([cohort], members, dict.fromkeys(modalities, "sigmoid"))
+        fit(stack, [cohort], members, "cpu", alone=False)
 
     return run
 
 
-def plain_gu2019(assays: dict[str, torch.Tensor], model: str) -> Run:
+def plain_gu2019(modalities: dict[str, torch.Tensor], model: str) -> Run:
     def make_loss(layer: plain_torch.TiedLayer) -> plain_torch.Loss:
         if model == "sda":
             return plain_torch.denoising(layer, 0.2)
         return plain_torch.contrastive(layer, 5, chains=50)
 
     return lambda epochs: plain_torch.gu2019(
-        list(assays.values()), make_loss, epochs=epochs, rate=0.01, batch_size=50
+        list(modalities.values()), make_loss, epochs=epochs, rate=0.01, batch_size=50
     )
 
 
@@ -80,10 +84,10 @@ def main() -> None:
         "dbn": (gbm, "dbn", "young2017", plain_young2017(gbm["rna"])),
     }
     for job in args.jobs:
-        assays, model, preset, plain = jobs[job]
+        modalities, model, preset, plain = jobs[job]
         theirs = an_epoch(plain, args.epochs)
         for precision in args.precisions:
-            taken = an_epoch(ours(assays, model, preset, precision), args.epochs)
+            taken = an_epoch(ours(modalities, model, preset, precision), args.epochs)
             print_ratio(f"{preset} {model}, precision {precision}", taken, "plain PyTorch", theirs)
 
 

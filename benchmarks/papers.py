@@ -63,8 +63,8 @@ def transfer(folder: Path, preset: str | None, trials: list[tuple[float, int | N
             print(f"{name}, {len(inputs.patients)} patients, {tuned.recipe.epochs} epochs")
             print("  fine-tuned:", held_out_scores(mdata, tuned, held_out))
             for rate in dict.fromkeys([tuned.recipe.learning_rate, encoder.recipe.learning_rate]):
-                recipe = replace(tuned.recipe, learning_rate=rate)
-                fresh, _ = train_encoder(tuned.scalers, inputs, recipe, seed=0)
+                settings = replace(tuned.recipe, learning_rate=rate)
+                fresh, _ = train_encoder(tuned.scalers, inputs, settings, seed=0, device="cpu")
                 print(f"  scratch at {rate}:", held_out_scores(mdata, fresh, held_out), flush=True)
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from muomics_dl._encode.recipes import SETTINGS, make_recipe
+from muomics_dl._encode.settings import SETTINGS, network_settings
 
 
 def test_the_manual_lists_every_setting_with_its_default():
@@ -14,7 +14,7 @@ def test_the_manual_lists_every_setting_with_its_default():
         names = re.findall(r"`(\w+)`", names)
         listed += names
         for model, cell in zip(("sda", "dbn"), cells, strict=True):
-            values = [getattr(make_recipe(model), name) for name in names]
+            values = [getattr(network_settings(model), name) for name in names]
             text = ", ".join(f"{x:g}" if isinstance(x, float) else str(x) for x in values)
             assert cell.strip() in ("", text), (model, names)
     assert sorted(listed) == sorted(SETTINGS)

@@ -24,11 +24,20 @@ def subset(mdata, patients=None, mods=None, features=slice(None)):
         return type(mdata)({mod: x[:, features].copy() for mod, x in parts.items() if x.n_obs})
 
 
-@pytest.fixture(scope="module", params=["sda", "dbn"])
-def trained(request, make_cohort):
+@pytest.fixture(scope="module")
+def trained_sda(make_cohort):
     mdata = make_cohort()
     mu.pp.normalize(mdata)
-    return mdata, getattr(mu.tl, request.param)(mdata), f"X_{request.param}"
+    return mdata, mu.tl.sda(mdata), "X_sda"
+
+
+@pytest.fixture(scope="module", params=["sda", "dbn"])
+def trained(request, trained_sda, make_cohort):
+    if request.param == "sda":
+        return trained_sda
+    mdata = make_cohort()
+    mu.pp.normalize(mdata)
+    return mdata, mu.tl.dbn(mdata), "X_dbn"
 
 
 def test_defaults_embed_everyone_and_find_the_planted_subtypes(trained):
@@ -38,10 +47,17 @@ def test_defaults_embed_everyone_and_find_the_planted_subtypes(trained):
     np.testing.assert_array_equal(encoder.transform(mdata), mdata.obsm[rep])
 
 
-def test_training_lowers_the_loss_from_a_random_start(normalized):
-    mu.tl.sda(normalized, start_gain=0, n_members=2)
-    losses = mu.get.training(normalized).groupby("member")["loss"]
-    assert (losses.last() < 0.8 * losses.first()).all()
+def test_training_from_a_random_start_reaches_the_closed_form(normalized):
+    """Most of the loss is noise that no network restores, so the linear optimum is the measure."""
+
+    def explained(**settings):
+        mu.tl.reconstruction(normalized, mu.tl.sda(normalized, n_members=2, **settings))
+        joint = mu.get.reconstruction(normalized).query("level == 'joint'")
+        return 1 - (joint["squared_error"] / joint["baseline_error"]).mean()
+
+    optimum = explained()
+    assert explained(start_gain=0, epochs=1) < 0.5 * optimum
+    assert explained(start_gain=0) > 0.9 * optimum
 
 
 def test_a_patient_is_embedded_the_same_alone(trained):
@@ -65,12 +81,14 @@ def test_one_assay_places_a_patient_and_predicts_the_others(trained):
 def test_the_embedding_is_the_members_mean_and_can_be_differentiated(trained):
     mdata, encoder, _ = trained
     inputs = encoder.inputs(mdata)
-    own = encoder.embed_members(inputs)
-    np.testing.assert_allclose(own.mean(0), encoder.embed(inputs), atol=1e-5)
-    assert 0.8 < np.corrcoef(own[:2, :, 0])[0, 1] < 1
-    cohort = as_cohort(inputs)
-    values = cohort.assays["rna"].values.requires_grad_()
-    encoder.forward(encoder.stack, cohort).sum().backward()
+    members = encoder.embed_members(inputs)
+    np.testing.assert_allclose(members.mean(0), encoder.embed(inputs), atol=1e-5)
+    assert 0.8 < np.corrcoef(members[:2, :, 0])[0, 1] < 1
+    cohort = as_cohort(inputs).map(torch.tensor)
+    values = cohort.modalities["rna"].values.requires_grad_()
+    through_torch = encoder.forward(encoder.stack.map(torch.tensor), cohort)
+    np.testing.assert_allclose(through_torch.detach(), members, atol=1e-3)
+    through_torch.sum().backward()
     assert values.grad.abs().sum() > 0
 
 
@@ -117,7 +135,7 @@ def test_gu2019_builds_the_papers_stack_on_complete_patients(tool):
 def test_a_level_is_the_layers_own_arithmetic(min_max):
     encoder = mu.tl.sda(min_max, preset="gu2019", epochs=2)
     values, layer = mu.get.normalized(min_max, "rna"), encoder.stack.towers["rna"][0]
-    drive = values.to_numpy() @ layer.weight[0].numpy().T + layer.hidden_bias[0].numpy()
+    drive = values.to_numpy() @ layer.weight[0].T + layer.hidden_bias[0]
     found = encoder.transform(min_max, level="rna").loc[values.index]
     np.testing.assert_allclose(found, 1 / (1 + np.exp(-drive)), atol=1e-5)
 
@@ -166,7 +184,8 @@ def test_the_missing_step_is_named(mdata, preset, call):
         ({"optimizer": "sgd", "learning_rate": 1e6}, "not finite"),
     ],
 )
-def test_bad_arguments_change_nothing(normalized, snapshot, arguments, message):
+def test_bad_arguments_change_nothing(trained_sda, snapshot, arguments, message):
+    normalized = trained_sda[0]
     before = snapshot(normalized)
     with pytest.raises(ValueError, match=message):
         mu.tl.sda(normalized, **arguments)
@@ -197,12 +216,18 @@ def test_a_cohort_with_other_features_is_refused(trained):
         trained[1].transform(other)
 
 
-def test_training_does_not_import_the_compiler():
-    code = (
-        "import sys, muomics_dl as mu; m = mu.datasets.simulate(n_obs=20, n_vars={'rna': 30});"
-        "mu.pp.normalize(m); mu.tl.sda(m, epochs=1); sys.exit('torch._dynamo' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_a_saved_encoder_needs_no_torch_and_training_not_its_compiler(trained_sda, tmp_path):
+    trained_sda[1].save(tmp_path / "encoder")
+    script = """
+import sys, muomics_dl as mu
+mdata = mu.datasets.simulate(n_obs=20, n_vars={"rna": 300})
+assert mu.io.read_model(sys.argv[1]).transform(mdata).notna().all(axis=None)
+assert "torch" not in sys.modules
+mu.pp.normalize(mdata)
+mu.tl.sda(mdata, epochs=1)
+assert "torch._dynamo" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "encoder"], check=True)
 
 
 def test_the_plot_draws_each_members_losses(trained):

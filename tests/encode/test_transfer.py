@@ -11,11 +11,12 @@ from muomics_dl import _data
 def test_scores_are_those_of_the_papers(min_max):
     min_max["protein"].X[:, 0] = 1.0
     mu.pp.normalize(min_max, preset="gu2019")
-    encoder = mu.tl.sda(min_max, preset="gu2019", epochs=10)
-    patients = min_max.obs_names[np.isfinite(min_max.obsm["X_sda"][:, 0])]
-    mu.tl.reconstruction(min_max, encoder, held_out=patients[:30])
-    values = mu.get.normalized(min_max, "protein").loc[patients[:30]].to_numpy()
-    layer = encoder.stack.towers["protein"][0].map(lambda tensor: tensor[0].numpy())
+    complete = [x for x in min_max.obs_names if all(x in y.obs_names for y in min_max.mod.values())]
+    training = min_max[~min_max.obs_names.isin(complete[:30])].copy()
+    encoder = mu.tl.sda(training, preset="gu2019", epochs=10)
+    mu.tl.reconstruction(min_max, encoder, held_out=complete[:30])
+    values = encoder.inputs(min_max[complete[:30]].copy()).modalities["protein"].values
+    layer = encoder.stack.towers["protein"][0].map(lambda weights: weights[0])
     output = expit(
         expit(values @ layer.weight.T + layer.hidden_bias) @ layer.weight + layer.visible_bias
     )
@@ -29,7 +30,25 @@ def test_scores_are_those_of_the_papers(min_max):
     np.testing.assert_allclose(bars, table["correlation"])
 
 
-def test_scores_survive_saving_and_go_stale(normalized, round_trip):
+def test_held_out_patients_are_in_no_scaling_that_scores_them(mdata):
+    held_out, scores = mdata.obs_names[80:], []
+    apart = mdata[:80].copy()
+    for cohort in (apart, mdata):
+        mu.pp.normalize(cohort)
+    for training in (apart, mdata[:80].copy()):
+        mu.tl.reconstruction(mdata, mu.tl.sda(training, epochs=1), held_out=held_out)
+        scores.append(mu.get.reconstruction(mdata))
+    assert scores[0].equals(scores[1])
+    with pytest.raises(ValueError, match="fitted on this whole cohort"):
+        mu.tl.reconstruction(mdata, mu.tl.sda(mdata, epochs=1), held_out=held_out)
+    mdata.obs["patient"] = [*mdata.obs_names[:-1], mdata.obs_names[0]]
+    with pytest.raises(ValueError, match="some samples but not others"):
+        mu.tl.reconstruction(mdata, mu.tl.sda(apart, epochs=1), held_out=held_out)
+
+
+def test_scores_survive_saving_and_go_stale(round_trip):
+    normalized = mu.datasets.simulate(n_obs=20, n_vars={"rna": 30})
+    mu.pp.normalize(normalized)
     encoder = mu.tl.sda(normalized, epochs=2)
     mu.tl.reconstruction(normalized, encoder)
     saved = round_trip(normalized)

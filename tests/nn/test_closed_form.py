@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from muomics_dl._encode.recipes import make_recipe
+from muomics_dl._encode.settings import network_settings
 from muomics_dl._nn import first_layer as first
 from muomics_dl._nn.joint_start import joint_layers, linear_optimum
 from muomics_dl._nn.stack import decode, encode
@@ -21,52 +21,53 @@ def test_first_layer():
     expected = scores[:, :5] * singular[:5] ** 0.5
     expected *= (8 / expected.var(0).sum()) ** 0.5
 
-    with_constant = torch.tensor(np.c_[values, np.ones(21)])
-    layer = first.first_layer(
-        with_constant, torch.tensor([*scales, 1]), make_recipe("sda", n_axes=8)
+    with_constant = np.c_[values, np.ones(21)]
+    layer = first.first_layer(with_constant, np.r_[scales, 1], network_settings("sda", n_axes=8))
+    hidden = layer.encode(with_constant)
+    np.testing.assert_allclose(
+        np.abs(hidden[0]), np.c_[np.abs(expected), np.zeros((21, 3))], atol=1e-8
     )
-    code = layer.encode(with_constant)
-    np.testing.assert_allclose(code[0].abs(), np.c_[np.abs(expected), np.zeros((21, 3))], atol=1e-8)
     design = np.c_[expected, np.ones(21)]
-    fitted = design @ np.linalg.lstsq(design, with_constant.numpy())[0]
-    np.testing.assert_allclose(layer.decode(code)[0], fitted, atol=1e-8)
+    fitted = design @ np.linalg.lstsq(design, with_constant)[0]
+    np.testing.assert_allclose(layer.decode(hidden)[0], fitted, atol=1e-8)
 
 
 def test_redundancy_is_estimated_from_some_of_many_features(monkeypatch):
     monkeypatch.setattr(first, "_REFERENCE_FEATURES", 100)
     values = np.random.default_rng(0).normal(size=(600, 400))
     values[:, :200] = values[:, :1]
-    counts = first._redundancy(torch.tensor(values))
+    counts = first._redundancy(values)
     np.testing.assert_allclose(counts, np.repeat([200, 1], 200), rtol=0.02, atol=0.3)
 
 
 @pytest.fixture
-def codes():
+def tops():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 8)) + rng.normal(size=(60, 8))
-    return torch.tensor(values - values.mean(0))
+    return values - values.mean(0)
 
 
-ROWS = dict.fromkeys("ab", torch.arange(60))
+ROWS = dict.fromkeys("ab", np.arange(60))
 
 
-def test_the_start_minimises_the_expected_denoising_loss(codes):
+def test_the_start_minimises_the_expected_denoising_loss(tops):
     optimum = linear_optimum(
-        codes, ROWS, make_recipe("sda", n_axes=4, modality_dropout=0.4, ridge=8)
+        tops, ROWS, network_settings("sda", n_axes=4, modality_dropout=0.4, ridge=8)
     )
-    solution = (optimum.encoder.mT @ optimum.decoder).requires_grad_()
-    loss = 0.6**2 * 8 * codes.square().sum() / 60**2 * solution.square().sum()
+    solution = torch.tensor(optimum.encoder.T @ optimum.decoder, requires_grad=True)
+    tops = torch.tensor(tops)
+    loss = 0.6**2 * 8 * tops.square().sum() / 60**2 * solution.square().sum()
     for shown in ([0, 0], [0, 1], [1, 0], [1, 1]):
         chance = np.prod(np.where(shown, 0.6, 0.4))
-        output = codes * torch.tensor(shown).repeat_interleave(4) @ solution
-        loss = loss + chance * (output - codes).square().sum(1).mean()
+        output = tops * torch.tensor(shown).repeat_interleave(4) @ solution
+        loss = loss + chance * (output - tops).square().sum(1).mean()
     assert torch.autograd.grad(loss, solution)[0].abs().max() < 1e-5
 
 
 @pytest.mark.parametrize("sizes", [(5,), (16, 5), (5, 16, 7)])
-def test_untrained_layers_reproduce_the_optimum(codes, sizes):
-    recipe = make_recipe("sda", n_axes=4, joint_layers=sizes, start_gain=0.01)
-    optimum = linear_optimum(codes, ROWS, recipe)
-    layers = joint_layers(optimum, ["linear", *["tanh"] * (len(sizes) - 1), "linear"], recipe, 3)
-    expected = codes @ optimum.encoder.mT @ optimum.decoder
-    np.testing.assert_allclose(decode(layers, encode(layers, codes))[0], expected, atol=0.01)
+def test_untrained_layers_reproduce_the_optimum(tops, sizes):
+    settings = network_settings("sda", n_axes=4, joint_layers=sizes, start_gain=0.01)
+    optimum = linear_optimum(tops, ROWS, settings)
+    layers = joint_layers(optimum, ["linear", *["tanh"] * (len(sizes) - 1), "linear"], settings, 3)
+    expected = tops @ optimum.encoder.mT @ optimum.decoder
+    np.testing.assert_allclose(decode(layers, encode(layers, tops))[0], expected, atol=0.01)

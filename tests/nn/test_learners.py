@@ -10,17 +10,22 @@ from torch.nn import functional
 
 from muomics_dl._nn import loop
 from muomics_dl._nn.layerwise import Boltzmann, Denoising
-from muomics_dl._nn.loop import Course, Schedule, Table, train
+from muomics_dl._nn.loop import StageSettings, TrainingData, train
 from muomics_dl._nn.noise import Noise
 from muomics_dl._nn.parameters import AdamParameter, DeferredWeight, Parameter
+from muomics_dl._nn.settings import NetworkSettings
 from muomics_dl._nn.stack import Layer, Stack, decode, encode
 from muomics_dl._nn.unrolled import Target, Unrolled
 
 CPU = torch.device("cpu")
-COURSES = [Course(1, 0.1, 0.2, 1, ()), Course(2, 0.03, 0.5, 1, ())]
+MEMBERS = [StageSettings(1, 0.1, 0.2, 1, ()), StageSettings(2, 0.03, 0.5, 1, ())]
 RATES = torch.tensor([0.1, 0.03], dtype=torch.float64).view(2, 1, 1)
 CORRUPTION = torch.tensor([0.2, 0.5], dtype=torch.float64).view(2, 1, 1)
 ROWS = torch.tensor([[0, 1, 2, 3, 4], [7, 3, 5, 6, 0]])
+
+
+def sgd(batch_size=5, **settings):
+    return NetworkSettings(optimizer="sgd", shuffle=False, batch_size=batch_size, **settings)
 
 
 def rand(*shape):
@@ -72,16 +77,16 @@ def _weights(request, monkeypatch):
 def test_denoising_step(visible):
     values, layer = rand(1, 8, 7), make_layer(7, 200, visible=visible)
     layer.weight *= 0.1
-    twin = with_gradients(layer)
-    learner = Denoising("x", COURSES, Schedule(5), layer, Table(values, [0, 0]))
+    reference = with_gradients(layer)
+    learner = Denoising("x", MEMBERS, sgd(), layer, TrainingData(values, [0, 0]))
     noise = copy.deepcopy(learner.noise)
     for _ in range(4):
         clean = values[0][ROWS]
-        output = twin.decode(twin.encode(clean * noise.survivors(clean, CORRUPTION)))
+        output = reference.decode(reference.encode(clean * noise.survivors(clean, CORRUPTION)))
         loss = plain_loss(output, clean, visible)
-        descend([twin], loss.mean(1))
+        descend([reference], loss.mean(1))
         torch.testing.assert_close(learner.step(ROWS, RATES), loss.sum(1).detach())
-    assert_learned(learner, [layer], [twin])
+    assert_learned(learner, [layer], [reference])
 
 
 def free_energy(layer, visible):
@@ -97,29 +102,32 @@ def free_energy(layer, visible):
 def test_boltzmann_step(visible, gibbs_steps, persistent):
     values, layer = rand(1, 8, 7), make_layer(7, 200, visible=visible)
     layer.weight *= 0.1
-    twin = with_gradients(layer)
-    table = Table(values, [0, 0])
+    reference = with_gradients(layer)
+    source = TrainingData(values, [0, 0])
     learner = Boltzmann(
-        "x", COURSES, Schedule(5), layer, table, gibbs_steps=gibbs_steps, persistent=persistent
+        "x", MEMBERS, sgd(gibbs_steps=gibbs_steps, persistent=persistent), layer, source
     )
     noise = copy.deepcopy(learner.noise)
     chains = torch.zeros(2, 5, 200, dtype=torch.float64)
     for rows in (ROWS, ROWS[:, :2], ROWS, ROWS):
         data = values[0][rows]
         with torch.no_grad():
-            evoked = noise.sample(twin.encode(data))
-            hidden = chains if persistent else evoked
+            data_hidden = noise.sample(reference.encode(data))
+            hidden = chains if persistent else data_hidden
             for step in range(gibbs_steps):
-                dream = twin.decode(hidden)
+                model = reference.decode(hidden)
                 if visible == "sigmoid":
-                    dream = noise.sample(dream)
+                    model = noise.sample(model)
                 elif persistent:
-                    dream += noise.normal(dream)
+                    model += noise.normal(model)
                 if persistent or step < gibbs_steps - 1:
-                    hidden = chains = noise.sample(twin.encode(dream))
-        descend([twin], free_energy(twin, data).mean(1) - free_energy(twin, dream).mean(1))
+                    hidden = chains = noise.sample(reference.encode(model))
+        descend(
+            [reference],
+            free_energy(reference, data).mean(1) - free_energy(reference, model).mean(1),
+        )
         learner.step(rows, RATES)
-    assert_learned(learner, [layer], [twin])
+    assert_learned(learner, [layer], [reference])
 
 
 @pytest.mark.usefixtures("_weights")
@@ -138,11 +146,13 @@ def test_unrolled_step(shape, unit):
     absent = {mod: rand(2, 1, width) for mod, width in zip("ab", widths, strict=True)}
     stack = Stack(towers, [] if shape == "towers" else joint, absent)
     targets = {
-        mod: Target(Table(values[mod], [0, 0]), Table(present[mod], [0, 0]), weights[mod])
+        mod: Target(
+            TrainingData(values[mod], [0, 0]), TrainingData(present[mod], [0, 0]), weights[mod]
+        )
         for mod in "ab"
     }
-    learner = Unrolled("x", COURSES, Schedule(5), stack, targets, modality_dropout=0.4)
-    twin = stack.map(lambda tensor: tensor.clone().requires_grad_())
+    learner = Unrolled("x", MEMBERS, sgd(modality_dropout=0.4), stack, targets)
+    reference = stack.map(lambda tensor: tensor.clone().requires_grad_())
     noise, hiding = copy.deepcopy((learner.noise, learner.hiding))
     for _ in range(3):
         has = torch.cat([present[mod][0][ROWS] for mod in "ab"], 2)
@@ -152,18 +162,22 @@ def test_unrolled_step(shape, unit):
         for place, mod in enumerate("ab"):
             clean = values[mod][0][ROWS]
             noisy = clean * noise.survivors(clean, CORRUPTION) / (1 - CORRUPTION)
-            code = encode(twin.towers[mod], noisy)
-            tops.append(torch.where(shown[:, :, place, None] > 0, code, absent[mod]))
-        codes = twin.split(decode(twin.joint, encode(twin.joint, torch.cat(tops, 2))))
+            top = encode(reference.towers[mod], noisy)
+            tops.append(torch.where(shown[:, :, place, None] > 0, top, absent[mod]))
+        restored = reference.split(
+            decode(reference.joint, encode(reference.joint, torch.cat(tops, 2)))
+        )
         loss = sum(
-            plain_loss(decode(twin.towers[mod], codes[mod]), values[mod][0][ROWS], visible[mod])
+            plain_loss(
+                decode(reference.towers[mod], restored[mod]), values[mod][0][ROWS], visible[mod]
+            )
             * has[:, :, place]
             * weights[mod]
             for place, mod in enumerate("ab")
         )
-        descend(twin.layers, loss.mean(1))
+        descend(reference.layers, loss.mean(1))
         torch.testing.assert_close(learner.step(ROWS, RATES), loss.sum(1).detach())
-    assert_learned(learner, stack.layers, twin.layers)
+    assert_learned(learner, stack.layers, reference.layers)
 
 
 def test_adam_follows_the_published_update():
@@ -203,12 +217,12 @@ def test_training_raises_the_exact_likelihood(gibbs_steps, persistent):
 
     found = [likelihood()]
     for epochs in (30, 400):
-        courses = [Course(seed, 0.05, 0, epochs, ()) for seed in (0, 1)]
-        table = Table(data, [0, 0])
+        members = [StageSettings(seed, 0.05, 0, epochs, ()) for seed in (0, 1)]
+        source = TrainingData(data, [0, 0])
         learner = Boltzmann(
-            "x", courses, Schedule(10), layer, table, gibbs_steps=gibbs_steps, persistent=persistent
+            "x", members, sgd(10, gibbs_steps=gibbs_steps, persistent=persistent), layer, source
         )
-        train(learner, 30, lambda loss: None)
+        assert len(list(train(learner, 30))) == epochs
         found.append(likelihood())
     assert (torch.stack(found).diff(dim=0) > 0).all()
     assert (found[-1] > found[0] + 1).all()

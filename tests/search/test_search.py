@@ -10,8 +10,7 @@ import pytest
 from scipy.stats import loguniform
 
 import muomics_dl as mu
-from muomics_dl._normalize.inputs import training_inputs
-from muomics_dl._presets import GU2019, YOUNG2017
+from muomics_dl._normalize.cohort import training_inputs
 from muomics_dl._search import jobs, space
 from muomics_dl._search.checkpoint import Checkpoint
 from muomics_dl._search.folds import make_folds
@@ -25,7 +24,9 @@ def table_of(mdata, **arguments):
     return mu.get.search(mdata)
 
 
-def test_the_best_setting_wins_and_a_diverging_one_is_recorded(normalized, round_trip):
+def test_the_best_setting_wins_and_a_diverging_one_is_recorded(round_trip):
+    normalized = mu.datasets.simulate(n_obs=120, n_vars={"rna": 300}, effect=2.0)["rna"].copy()
+    mu.pp.normalize(normalized)
     fixed = QUICK | {"start_gain": 0, "optimizer": "sgd", "epochs": 10, "batch_size": 16}
     best = mu.tl.search(normalized, grid={"learning_rate": [1e-7, 0.01, 1e6]}, model_args=fixed)
     table = mu.get.search(round_trip(normalized))
@@ -61,9 +62,22 @@ def test_scaling_is_fitted_inside_each_fold(min_max):
     folds = make_folds(min_max, *training_inputs(min_max), n_folds=4, folds_used=4, seed=0)
     assert len({fold.shape for fold in folds}) == 1
     for fold in folds:
-        values = fold.training.assays["protein"].values
-        np.testing.assert_allclose(values.amax(0), 1, atol=1e-6)
-        np.testing.assert_allclose(values.amin(0), 0, atol=1e-6)
+        values = fold.training.modalities["protein"].values
+        np.testing.assert_allclose(values.max(0), 1, atol=1e-6)
+        np.testing.assert_allclose(values.min(0), 0, atol=1e-6)
+
+
+def test_a_patient_with_two_samples_is_not_on_both_sides_of_a_fold(normalized):
+    normalized.obs["patient"] = np.arange(normalized.n_obs) // 2
+    (fold,) = make_folds(normalized, *training_inputs(normalized), n_folds=3, folds_used=1, seed=0)
+    assert (fold.training.size, fold.held_out.size) == (40, 20)
+
+
+def test_the_multiprocessing_back_end_gives_the_same_table(normalized):
+    arguments = {"grid": {"corruption": [0.1]}, "model_args": QUICK, "mods": "protein"}
+    expected = table_of(normalized, **arguments)
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        pd.testing.assert_frame_equal(table_of(normalized, **arguments), expected, rtol=1e-4)
 
 
 def test_outcomes_do_not_enter(normalized):
@@ -73,12 +87,12 @@ def test_outcomes_do_not_enter(normalized):
 
 
 def test_the_papers_spaces():
-    assert len(space.stages(None, None, space.DEFAULTS | GU2019["search"], {}, 0)["grid"]) == 540
-    assert (
-        len(space.stages(None, None, space.DEFAULTS | GU2019["search"], {"epochs": 5}, 0)["grid"])
-        == 180
-    )
-    stages = space.stages(None, None, YOUNG2017["search"], {}, 0)
+    def stages_of(preset, **fixed):
+        return space.stages(None, None, space.search_settings(preset), preset, fixed, 0)
+
+    assert len(stages_of("gu2019")["grid"]) == 540
+    assert len(stages_of("gu2019", epochs=5)["grid"]) == 180
+    stages = stages_of("young2017")
     drawn = pd.DataFrame(stages["random"])
     assert np.log10(drawn["learning_rate"]).between(-5.5, -1.5).all()
     assert drawn["epochs"].between(1, 20).all()
@@ -143,7 +157,7 @@ KILLED_SEARCH = f"""
 import os, signal, sys
 import muomics_dl as mu
 from muomics_dl._presets import GU2019, YOUNG2017
-from muomics_dl.models._search.checkpoint import Checkpoint
+from muomics_dl._search.checkpoint import Checkpoint
 
 add = Checkpoint.add
 Checkpoint.add = lambda *args: add(*args) or os.kill(os.getpid(), signal.SIGKILL)

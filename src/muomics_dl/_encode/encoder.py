@@ -28,7 +28,7 @@ Level = int | str | None
 
 def as_cohort(inputs: Inputs, scalers: Mapping[str, Scaler] | None = None) -> Cohort:
     """View normalised values as a network's input. Training needs their scalers too."""
-    modalities = {mod: Modality(x.values, x.rows) for mod, x in inputs.assays.items()}
+    modalities = {mod: Modality(x.values, x.rows) for mod, x in inputs.modalities.items()}
     scales = {mod: x.fitted["scale"].to_numpy() for mod, x in (scalers or {}).items()}
     return Cohort(len(inputs.patients), modalities, scales)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._nn.build import build
+from .._nn.device import resolve_device as resolve_device
 from .._nn.fit import fit
 from .._nn.readout import fit_readout
 from .._nn.settings import Member, NetworkSettings
@@ -43,10 +44,10 @@ def visible_units(settings: NetworkSettings, scalers: Mapping[str, Scaler]) -> d
 
 def check_sizes(inputs: Inputs) -> None:
     """Refuse a modality with too few patients to learn from."""
-    for mod, assay in inputs.assays.items():
-        if len(assay.rows) < LEAST_PATIENTS:
+    for mod, modality in inputs.modalities.items():
+        if len(modality.rows) < LEAST_PATIENTS:
             raise ValueError(
-                f"Only {len(assay.rows)} of the training patients have modality {mod!r}, and a "
+                f"Only {len(modality.rows)} of the training patients have modality {mod!r}, and a "
                 f"network needs {LEAST_PATIENTS}. Leave it out with mods=."
             )
 

@@ -10,7 +10,7 @@ from .._utils.seeds import stream
 from .first_layer import first_layer
 from .joint_start import joint_layers, linear_optimum
 from .settings import Member, NetworkSettings
-from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, Unit
+from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, Unit, Values
 
 
 def _random_layers(
@@ -32,7 +32,8 @@ def _random_layers(
 def _together(layers: Sequence[Layer]) -> Layer:
     """Join layers along the member axis."""
     parts = [layer.arrays() for layer in layers]
-    return replace(layers[0], **{x: np.concatenate([part[x] for part in parts]) for x in parts[0]})
+    joined: dict[str, Values] = {x: np.concatenate([part[x] for part in parts]) for x in parts[0]}
+    return replace(layers[0], **joined)
 
 
 def _closed_form_towers(fold: Cohort, settings: NetworkSettings) -> Stack:

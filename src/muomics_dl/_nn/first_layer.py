@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._stats.principal import principal_axes
 from .._utils.arrays import Array, block_slices
+from .principal import principal_axes
 from .settings import NetworkSettings
 from .stack import Layer, evenly
 

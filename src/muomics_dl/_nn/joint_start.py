@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._stats.principal import principal_axes
 from .._utils.arrays import Array
 from .._utils.seeds import stream
+from .principal import principal_axes
 from .settings import NetworkSettings
 from .stack import Layer, Unit, Values
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._stats.principal import principal_axes
 from .._utils.arrays import Array
+from .principal import principal_axes
 from .stack import Cohort, Stack, Values, library
 
 _MOST_PATIENTS = 8192  # enough to place a dozen axes

@@ -1,5 +1,7 @@
 """The derivatives of the kinds of unit, and the loss of those that can be visible."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -7,7 +9,7 @@ from torch.nn import functional
 from .stack import Unit
 
 # Each activation's chain rule, as a function of (gradient, output).
-BACKWARD = {
+BACKWARD: dict[Unit, Callable[[Tensor, Tensor], Tensor]] = {
     "linear": lambda gradient, output: gradient,
     "sigmoid": torch.ops.aten.sigmoid_backward.default,
     "tanh": torch.ops.aten.tanh_backward.default,

@@ -26,7 +26,7 @@ class _Half:
     """The encoding or the decoding half of a layer. It remembers its last pass."""
 
     def __init__(self, weight: Parameter, bias: Parameter, unit: Unit, *, encodes: bool) -> None:
-        self._weight, self._bias, self._enrestored = weight, bias, encodes
+        self._weight, self._bias, self._encodes = weight, bias, encodes
         self.unit = unit
 
     def drive(self, values: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Splitting a cohort, with the scaling fitted on each training part alone."""
+"""Splitting a cohort, with features selected and scaled on each training part alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from .. import _data
 from .._encode.encoder import as_cohort
 from .._encode.training import check_sizes
 from .._nn.stack import Cohort
-from .._normalize.inputs import Inputs, batches_of, normalized_inputs
+from .._normalize.cohort import refit_on
+from .._normalize.inputs import Inputs, normalized_inputs
 from .._normalize.scaler import Scaler
-from .._normalize.scaler_fit import refit_scaler
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 
@@ -29,7 +29,9 @@ class Fold:
     @property
     def shape(self) -> tuple[int, ...]:
         """What folds must share to train together."""
-        return self.training.size, *(len(x.rows) for x in self.training.modalities.values())
+        return self.training.size, *(
+            n for x in self.training.modalities.values() for n in x.values.shape
+        )
 
 
 def _assign(inputs: Inputs, n_folds: int, seed: int) -> Array:
@@ -47,7 +49,8 @@ def make_folds(
     folds_used: int,
     seed: int,
 ) -> list[Fold]:
-    """Prepare the first folds of a split. The selected features stay those of `scalers`."""
+    """Prepare the first folds of a split, from one sample a patient."""
+    inputs = inputs.restrict(inputs.patients.isin(_data.one_per_patient(data, inputs.patients)))
     size = len(inputs.patients)
     if size < _LEAST_HELD_OUT * n_folds:
         raise ValueError(
@@ -64,14 +67,7 @@ def make_folds(
             inputs.patients[assigned != number],
             inputs.patients[assigned == number],
         )
-        refitted = {
-            mod: refit_scaler(
-                scaler,
-                _data.matrix(data, mod, scaler.settings.layer).restrict(training),
-                batches_of(data, mod, scaler.settings.batch),
-            )
-            for mod, scaler in scalers.items()
-        }
+        refitted = refit_on(data, scalers, training)
         parts = (
             as_cohort(normalized_inputs(data, refitted, part), refitted)
             for part in (training, held_out)

@@ -11,7 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from .. import _data
 from .._nn.device import resolve_device
-from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.cohort import training_inputs
+from .._normalize.inputs import Inputs
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._stats.permutation import default_permutations
 from .._survival import logrank
@@ -20,7 +21,7 @@ from .._utils.errors import check_choice, check_count, examples
 from .._utils.progress import log, progress_bar
 from .._utils.seeds import Rng, resolve_seed, stream
 from ._clustering import as_labels, check_k
-from ._methods import METHODS, Method, MethodName, chosen_methods
+from ._methods import DEFAULT_METHODS, METHODS, Method, MethodName, chosen_methods
 from ._outcomes import outcome_columns, with_outcomes
 
 _FRACTION = 0.8
@@ -37,7 +38,7 @@ def compare(
     k: int | None = None,
     groupby: str | None = "subtype",
     labels: Names = (),
-    methods: MethodName | Iterable[MethodName] = METHODS,
+    methods: MethodName | Iterable[MethodName] = DEFAULT_METHODS,
     mods: Names | None = None,
     n_resamples: int = 3,
     time: str = "os_days",
@@ -66,7 +67,8 @@ def compare(
         ``"sda"``, ``"dbn"``: the default networks. ``"single"``: the SdA on each assay alone.
         ``"pca"``: principal components of the equally weighted modalities. These are clustered
         by k-means consensus. ``"kmeans"``: k-means on all normalised features, which is the
-        comparison of Gu and Zhao (2019).
+        comparison of Gu and Zhao (2019). ``"leiden"``, only if asked for: scanpy's Leiden
+        clusters of the SdA's embedding, which need the extra ``muomics-dl[leiden]``.
     mods
         The modalities to use; by default, all that are normalised.
     n_resamples
@@ -141,7 +143,7 @@ def compare(
             },
             sources=_data.Sources(
                 partitions=list(given),
-                columns=outcomes,
+                columns=[*outcomes, *_data.sample_columns(mdata)],
                 results=[(mod, NORMALIZE) for mod in scalers],
             ),
             tables={"methods": table.fillna({"note": ""}), "agreement": _agreements(partitions)},

@@ -6,12 +6,14 @@ from typing import Any
 import pandas as pd
 
 from .. import _data
+from .._encode import encoder as _encoder
 from .._encode.encoder import Encoder, pooled
 from .._encode.settings import as_arguments
 from .._encode.training import train_encoder
 from .._nn.device import resolve_device
 from .._nn.settings import NetworkSettings
-from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.cohort import training_inputs
+from .._normalize.inputs import Inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods
@@ -42,9 +44,7 @@ def prepared_inputs(
     if preset is None:
         return training_inputs(mdata, mods)
     if mods is None:
-        ready = normalized_mods(mdata)
-        stored = {mod: _data.load(mdata, NORMALIZE, NORMALIZE, mod=mod) for mod in ready}
-        mods = [mod for mod in ready if stored[mod].params["preset"] == preset] or None
+        mods = normalized_mods(mdata, preset=preset) or None
     try:
         return training_inputs(mdata, mods)
     except MissingStepError:
@@ -143,3 +143,7 @@ def train(
         device=device,
         key_added=key_added,
     )
+
+
+# Former homes, until their callers have moved.
+check_encoder, modality_sources = _encoder.check_encoder, Encoder.sources

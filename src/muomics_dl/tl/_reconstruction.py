@@ -1,6 +1,7 @@
 """How well a network gives its input back."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from .._data._patients import picked
 from .._encode.encoder import Encoder, check_encoder
 from .._nn.scores import feature_correlations, squared_error
 from .._normalize.inputs import Inputs, matching_modalities
+from .._normalize.scaler_store import fitted_on_others, normalized_mods, stored_scalers
+from .._utils.errors import StaleResultError, examples
 
 
 def reconstruction(
@@ -63,6 +66,7 @@ def reconstruction(
     parts = {"all": inputs}
     if held_out is not None:
         is_out = inputs.patients.isin(picked(mdata, "held_out", held_out))
+        _check_held_out(mdata, encoder, inputs.patients[is_out], inputs.patients[~is_out])
         parts = {"training": inputs.restrict(~is_out), "held out": inputs.restrict(is_out)}
     rows = [
         {"modality": mod, "level": level, "patients": name, **scores}
@@ -80,12 +84,33 @@ def reconstruction(
     )
 
 
+def _check_held_out(
+    mdata: _data.Data, encoder: Encoder, held_out: pd.Index, training: pd.Index
+) -> None:
+    """Refuse held-out patients whom the encoder can be shown to have seen."""
+    patient_of = _data.sample_patients(mdata)
+    if split := sorted({*patient_of[held_out]} & {*patient_of[training]}):
+        raise ValueError(
+            f"held_out= has some samples but not others of the patients {examples(split)}. "
+            "Hold out all of a patient's samples."
+        )
+    for mod in {*normalized_mods(mdata)} & {*encoder.scalers}:
+        with suppress(StaleResultError):  # a scaling of other values says nothing of these
+            is_same = stored_scalers(mdata, mod)[mod].fitted.equals(encoder.scalers[mod].fitted)
+            is_affected = held_out.isin(_data.modality(mdata, mod).obs_names).any()
+            if is_same and is_affected and not fitted_on_others(mdata, mod):
+                raise ValueError(
+                    f"The encoder's scaling of {mod!r} was fitted on this whole cohort, held-out "
+                    "patients included. Train on a copy of the cohort without them."
+                )
+
+
 def _scores(
     encoder: Encoder, inputs: Inputs, *, joint: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     # What comes down from a single unit may vary too little for single precision.
     for mod, decoded in encoder.reconstruct(inputs, joint=joint, dtype=np.float64).items():
-        modality = inputs.assays[mod]
+        modality = inputs.modalities[mod]
         if len(modality.rows):
             values, output = modality.values, decoded[modality.rows]
             correlations = feature_correlations(values, output)

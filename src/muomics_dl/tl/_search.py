@@ -141,7 +141,9 @@ def search(
         params=params | {"model_args": fixed, "mods": list(scalers)},
         values={"best": best},
         tables=tables,
-        sources=_data.Sources(results=[(mod, NORMALIZE) for mod in scalers]),
+        sources=_data.Sources(
+            columns=_data.sample_columns(mdata), results=[(mod, NORMALIZE) for mod in scalers]
+        ),
     )
     return best
 
