@@ -5,7 +5,7 @@ import pandas as pd
 import torch
 
 from .._encode.encoder import as_cohort
-from .._nn.stack import Assay, Cohort
+from .._nn.stack import Cohort, Modality
 from .._normalize.inputs import Inputs
 from .._utils.arrays import BLOCK_VALUES, Array
 from .model import Model
@@ -30,14 +30,17 @@ def attributions(model: Model, inputs: Inputs, labels: Array) -> dict[str, Array
     totals = {mod: torch.zeros(k, len(fill)) for mod, fill in fills.items()}
     nodes, widths = np.polynomial.legendre.leggauss(_N_STEPS)
     most = max(1, BLOCK_VALUES // sum(map(len, fills.values())))
-    blocks = as_cohort(inputs).blocks(most)
+    blocks = as_cohort(inputs).map(torch.as_tensor).blocks(most)
+    stack = model.encoder.stack.map(torch.tensor)
     for block, side in zip(blocks, sides.split(most, dim=1), strict=True):
-        rises = {mod: assay.values - fills[mod] for mod, assay in block.assays.items()}
+        rises = {mod: assay.values - fills[mod] for mod, assay in block.modalities.items()}
         for node, width in zip((nodes + 1) / 2, widths / 2, strict=True):
             path = {mod: (fills[mod] + node * rise).requires_grad_() for mod, rise in rises.items()}
-            assays = {mod: Assay(path[mod], assay.rows) for mod, assay in block.assays.items()}
+            assays = {
+                mod: Modality(path[mod], assay.rows) for mod, assay in block.modalities.items()
+            }
             with torch.enable_grad():
-                embedding = model.encoder.forward(model.encoder.stack, Cohort(block.size, assays))
+                embedding = model.encoder.forward(stack, Cohort(block.size, assays))
                 gaps = ((embedding.mean(0) @ leads).T * side).sum(1).unbind()
             for group, gap in enumerate(gaps):
                 slopes = torch.autograd.grad(gap, list(path.values()), retain_graph=True)
