@@ -88,7 +88,6 @@ YOUNG2017: dict[str, dict[str, Any]] = {
     "subtype": {
         "model": "dbn",
         "architectures": ((1100, 500, 100), (1300, 700, 100), (1300, 700, 150), (1400, 1000, 200)),
-        "normalizes": False,
     },
     "dbn": _CLASSIC_NETWORK
     | {

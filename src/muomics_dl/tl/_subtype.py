@@ -1,45 +1,39 @@
 """The whole path: normalise, embed, cluster, and build a model for new patients."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from .. import _data
 from .._data import Data
 from .._encode.encoder import Encoder
-from .._encode.recipes import make_recipe
-from .._normalize.scaler_fit import NoUsableFeatureError
-from .._normalize.scaler_store import normalized_mods
+from .._encode.settings import network_settings
+from .._nn.device import resolve_device
+from .._nn.settings import ModelName, NetworkSettings
+from .._normalize.cohort import normalize_for
+from .._normalize.inputs import Inputs
+from .._normalize.scaler import Scaler
 from .._predict.model import Model
-from .._presets import apply_preset
-from .._utils.errors import ConfounderWarning, check_choice
+from .._presets import Preset, apply_preset
+from .._utils.arguments import Names
+from .._utils.errors import ConfounderWarning
 from .._utils.seeds import Rng, resolve_seed
-from ..pp._normalize import normalize
-from ._classifier import classifier
-from ._clustering import Restriction, check_k, check_slots, restricted
+from ._cluster_step import cluster, cluster_settings
+from ._clustering import Restriction
 from ._confounders import strong_confounders
-from ._consensus import consensus, make_plan
-from ._dbn import dbn
-from ._kmeans import kmeans
-from ._sda import sda
+from ._network import check_slots, train_and_store
 
-_TRAINERS = {"sda": sda, "dbn": dbn}
-_DEFAULTS: dict[str, Any] = {
-    "model": "sda",
-    "clustering": "consensus",
-    "architectures": (),
-    "normalizes": True,
-}
+_DEFAULTS = {"model": "sda", "clustering": "consensus", "architectures": ()}
 
 
 def subtype(
     mdata: Data,
     *,
     k: int | None = None,
-    model: str | None = None,
-    preset: str | None = None,
-    mods: str | Iterable[str] | None = None,
+    model: ModelName | None = None,
+    preset: Preset | None = None,
+    mods: Names | None = None,
     model_args: Mapping[str, Any] | None = None,
     cluster_args: Mapping[str, Any] | None = None,
     restrict_to: Restriction | None = None,
@@ -102,67 +96,66 @@ def subtype(
     3 distinct subtypes: ...
     """
     chosen = apply_preset(preset, "subtype", _DEFAULTS, k=k, model=model)
-    check_choice("model", chosen["model"], _TRAINERS)
     seed, mods = resolve_seed(rng), None if mods is None else list(_data.modalities(mdata, mods))
-    networks = _networks(
-        chosen, preset, {"device": device, "rng": seed, **(model_args or {})}, key_added
+    model_args = {"preset": preset, "device": device, "rng": seed, **(model_args or {})}
+    networks = _networks(mdata, chosen, model_args, key_added)
+    cluster_args = {
+        "k": chosen["k"],
+        "restrict_to": restrict_to,
+        "rng": seed,
+        **(cluster_args or {}),
+    }
+    clustering = cluster_settings(
+        mdata, chosen["clustering"], cluster_args, preset=preset, key=key_added
     )
-    clustering = {"k": chosen["k"], "restrict_to": restrict_to, "rng": seed, **(cluster_args or {})}
-    check_slots(mdata, key_added)
-    _check_clustering(mdata, chosen["clustering"], preset, clustering)
 
     with _data.writing(mdata):
-        if chosen["normalizes"]:
-            _normalize_the_rest(mdata, mods, preset)
-        trainer = _TRAINERS[chosen["model"]]
-        encoders: list[Encoder] = [trainer(mdata, mods=mods, **own) for own in networks]
-        reps = [own["key_added"] or f"X_{chosen['model']}" for own in networks]
-        if chosen["clustering"] == "kmeans":
-            kmeans(mdata, use_rep=reps[0], key_added=key_added, **clustering)
-        else:
-            consensus(mdata, use_rep=reps, preset=preset, key_added=key_added, **clustering)
-        fitted = classifier(mdata, encoders[0], groupby=key_added, rng=seed)
+        scalers, inputs = normalize_for(mdata, mods, preset)
+        encoders = [network.train(mdata, scalers, inputs) for network in networks]
+        reps = [network.rep for network in networks]
+        cluster(mdata, clustering, use_rep=reps, normalized=(scalers, inputs))
+        labels, colors = _data.groups(mdata, key_added), _data.group_colors(mdata, key_added)
+        fitted = Model.fit(encoders[0], inputs, labels, colors, seed=seed)
         _warn_of_confounders(mdata, key_added)
     return fitted
 
 
+@dataclass(frozen=True)
+class _Network:
+    """A network to train, and where its embedding goes."""
+
+    settings: NetworkSettings
+    preset: Preset | None
+    seed: int
+    device: str
+    key: str | None
+
+    @property
+    def rep(self) -> str:
+        return self.key or f"X_{self.settings.model}"
+
+    def train(self, mdata: Data, scalers: Mapping[str, Scaler], inputs: Inputs) -> Encoder:
+        options: dict[str, Any] = {"preset": self.preset, "seed": self.seed, "device": self.device}
+        return train_and_store(mdata, scalers, inputs, self.settings, **options, key_added=self.key)
+
+
 def _networks(
-    chosen: Mapping[str, Any], preset: str | None, arguments: dict[str, Any], key: str
-) -> list[dict[str, Any]]:
-    """Return the trainer's arguments for each network, checked."""
-    own_layers = "tower_layers" in arguments
-    architectures = arguments.pop("architectures", () if own_layers else chosen["architectures"])
-    stem = arguments.pop("key_added", None if key == "subtype" else f"X_{key}")
-    arguments = {"preset": preset, "key_added": stem, **arguments}
-    networks = [{**arguments, "tower_layers": layers} for layers in architectures] or [arguments]
-    for number, own in enumerate(networks if len(networks) > 1 else [], 1):
-        own["key_added"] = f"{stem or 'X_' + chosen['model']}_{number}"
-    for own in networks:
-        skipped = ("device", "rng", "key_added", "preset")
-        settings = {name: value for name, value in own.items() if name not in skipped}
-        make_recipe(chosen["model"], own["preset"], **settings)
+    mdata: Data, chosen: Mapping[str, Any], model_args: Mapping[str, Any], key: str
+) -> list[_Network]:
+    """Check `model_args` before any work, and return a network for each architecture."""
+    given = dict(model_args)
+    preset, seed = given.pop("preset"), resolve_seed(given.pop("rng"))
+    device = resolve_device(given.pop("device"))
+    stem = given.pop("key_added", None if key == "subtype" else f"X_{key}")
+    default = () if "tower_layers" in given else chosen["architectures"]
+    architectures = list(given.pop("architectures", default)) or [given.get("tower_layers")]
+    networks = []
+    for number, layers in enumerate(architectures, 1):
+        settings = network_settings(chosen["model"], preset, **given | {"tower_layers": layers})
+        slot = f"{stem or f'X_{settings.model}'}_{number}" if len(architectures) > 1 else stem
+        check_slots(mdata, settings.model, slot)
+        networks.append(_Network(settings, preset, seed, device, slot))
     return networks
-
-
-def _check_clustering(
-    mdata: Data, tool: str, preset: str | None, arguments: Mapping[str, Any]
-) -> None:
-    """Refuse before training what clustering would refuse after it."""
-    n_patients = len(restricted(mdata, arguments["restrict_to"]))
-    if tool == "kmeans":
-        check_k(arguments["k"], n_patients)
-    else:
-        settings = {
-            name: value for name, value in arguments.items() if name not in ("restrict_to", "rng")
-        }
-        make_plan(n_patients, preset, **settings, seed=0)
-
-
-def _normalize_the_rest(mdata: Data, mods: list[str] | None, preset: str | None) -> None:
-    ready = normalized_mods(mdata, mods)
-    if rest := [mod for mod in _data.modalities(mdata, mods) if mod not in ready]:
-        with suppress(NoUsableFeatureError) if ready else nullcontext():
-            normalize(mdata, mods=rest, preset=preset)
 
 
 def _warn_of_confounders(mdata: Data, key: str) -> None:
