@@ -63,14 +63,16 @@ def unique_names(index: pd.Index, what: str, mod: str) -> pd.Index:
             f"Modality {mod!r} repeats {what} names: {examples(repeated)}. Merge or drop the "
             "repeats; mu.io.read_cohort does so for files and data frames."
         )
-    return pd.Index(index.astype(str), dtype=object).rename(None)
+    if index.dtype != object or index.inferred_type != "string":
+        index = pd.Index(index.astype(str), dtype=object)
+    return index.rename(None)  # a view, which keeps the hash table that pandas has built
 
 
 def patients(data: Data, mods: str | Iterable[str] | None = None) -> pd.Index:
     """Return the sorted names of everyone in any of the modalities."""
     names: set[str] = set()
     for mod, adata in modalities(data, mods).items():
-        names.update(unique_names(adata.obs_names, "patient", mod))
+        names.update(unique_names(adata.obs_names, "patient", mod).tolist())
     return pd.Index(sorted(names), dtype=object)
 
 

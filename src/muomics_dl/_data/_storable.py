@@ -33,8 +33,12 @@ def storable_column(values: pd.Series) -> pd.Series:
         return values.astype(bool)
     if content in ("boolean", "integer", "floating", "mixed-integer-float"):
         return values.astype("Float64").astype(np.float64)
-    text = values.astype(object).map(str, na_action="ignore")
-    return text.astype(pd.CategoricalDtype(pd.Index(sorted(set(text.dropna())), dtype=object)))
+    text = values.astype(object)
+    if content != "string":
+        text = text.map(str, na_action="ignore")
+    numbers, names = pd.factorize(text.to_numpy(object), sort=True)
+    categories = pd.Categorical.from_codes(numbers, pd.Index(names, dtype=object))
+    return pd.Series(categories, values.index, name=values.name)
 
 
 def storable_table(table: pd.DataFrame) -> pd.DataFrame:

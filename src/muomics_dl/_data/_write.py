@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import mudata
@@ -15,6 +16,9 @@ from .._utils.arrays import Array
 from ._access import Data, modalities, modality, patients
 from ._ledger import claim, is_ours, record_columns
 from ._storable import storable_column
+
+
+_being_written: ContextVar[Data | None] = ContextVar("being_written", default=None)
 
 
 @contextmanager
@@ -38,12 +42,19 @@ def mudata_options() -> Iterator[None]:
 @contextmanager
 def writing(data: Data) -> Iterator[None]:
     """Make the object safe to write to, and undo every write if the block raises."""
+    if _being_written.get() is data:  # the outer block will undo this one's writes too
+        yield
+        return
     _make_actual(data)
     holders = [data, *modalities(data).values()] if isinstance(data, MuData) else [data]
     with ExitStack() as undo:
         for holder in holders:
             _remember(holder, undo)
-        yield
+        token = _being_written.set(data)
+        try:
+            yield
+        finally:
+            _being_written.reset(token)
         undo.pop_all()
 
 
