@@ -135,3 +135,13 @@ def test_a_backed_file_gives_the_same_labels(mdata, tmp_path):
         mu.tl.subtype(data, **QUICK)
     pd.testing.assert_frame_equal(mu.get.subtype(backed), mu.get.subtype(mdata))
     backed.file.close()
+
+
+@pytest.mark.filterwarnings("ignore::muomics_dl.ConfounderWarning")
+def test_an_earlier_preset_leaves_nothing_behind(mdata):
+    fresh = mdata.copy()
+    mu.tl.subtype(mdata, preset="gu2019", model_args={"epochs": 3})
+    for data in (mdata, fresh):
+        mu.tl.subtype(data, k=3, **QUICK)
+    pd.testing.assert_frame_equal(mu.get.subtype(mdata), mu.get.subtype(fresh))
+    assert mdata.obs["subtype"].notna().all()
