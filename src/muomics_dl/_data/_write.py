@@ -17,7 +17,6 @@ from ._access import Data, modalities, modality, patients
 from ._ledger import claim, is_ours, record_columns
 from ._storable import storable_column
 
-
 _being_written: ContextVar[Data | None] = ContextVar("being_written", default=None)
 
 
