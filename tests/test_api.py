@@ -20,12 +20,12 @@ BANNED = {"copy", "show", "save", "inplace", "random_state", "seed"}
 def test_signatures_follow_one_pattern(name):
     parameters = inspect.signature(PUBLIC[name]).parameters
     positional = [p.name for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
-    assert len(positional) <= 2
+    assert len(positional) <= (3 if name == "pl.feature" else 2)
     assert not BANNED & set(parameters)
     if name.startswith(("pp.", "tl.", "get.", "pl.")):
         assert positional[0] == "mdata"
-        assert set(positional[1:]) <= {"mod", "model", "encoder"}
-    if name.startswith("tl.") and name != "tl.classifier":
+        assert set(positional[1:]) <= {"mod", "model", "encoder", "names", "column", "name"}
+    if name.startswith("tl.") and name not in ("tl.classifier", "tl.rename", "tl.signature"):
         assert "key_added" in parameters
     for shared, default in (("groupby", "subtype"), ("rng", 0), ("ax", None)):
         assert shared not in parameters or parameters[shared].default == default

@@ -36,6 +36,7 @@ from ._groups import (
 from ._kinds import KINDS, kind_of
 from ._ledger import check_writable, is_ours, written_columns
 from ._matrix import Matrix, matrix
+from ._renaming import group_names, rename_groups
 from ._results import Result, Sources, check_key, discard, load, store, stored_keys
 from ._samples import one_per_patient, sample_columns, sample_patients
 from ._write import (
@@ -67,6 +68,7 @@ __all__ = [
     "feature_table",
     "group_colors",
     "group_name",
+    "group_names",
     "groups",
     "has_column",
     "is_ours",
@@ -86,6 +88,7 @@ __all__ = [
     "read_embedding",
     "read_members",
     "read_obsm",
+    "rename_groups",
     "resolve_rep",
     "sample_columns",
     "sample_patients",

@@ -153,15 +153,21 @@ def discard(data: Data, key: str, *, mod: str | None = None) -> None:
 
 
 def stored_keys(data: Data, *tools: str, mod: str | None = None) -> list[str]:
-    """List the keys under which any of these tools has left a result."""
-    return sorted(key for key, entry in _uns(data, mod).items() if _tool_of(entry) in tools)
+    """List the keys under which any of these tools has left a result; without any, all."""
+    found = {key: tool for key, entry in _uns(data, mod).items() if (tool := _tool_of(entry))}
+    return sorted(key for key, tool in found.items() if tool in tools or not tools)
+
+
+def grouping_of(data: Data, key: str, *, mod: str | None = None) -> str | None:
+    """Name the column whose groups a stored result speaks of, if there is one."""
+    return _uns(data, mod)[key].get("groups", {}).get("column")
 
 
 def load(data: Data, key: str, *tools: str, mod: str | None = None, check: bool = True) -> Result:
     """Read the result that one of `tools` left under `key`, refusing a stale one if `check`."""
     entry = _uns(data, mod).get(key)
     tool = _tool_of(entry)
-    if tool is None or tool not in tools:
+    if tool is None or (tools and tool not in tools):
         call = f"mu.tl.{tools[0]}(mdata{'' if mod is None else f', {mod!r}'})"
         others = stored_keys(data, *tools, mod=mod)
         hint = f", or pass key= one of {examples(others)}" if others else ""
@@ -173,14 +179,35 @@ def load(data: Data, key: str, *tools: str, mod: str | None = None, check: bool 
             f"The result under {key!r} is stale: {changed} has changed since it was computed. "
             f"Run mu.tl.{tool} again."
         )
-    params = plain(entry["params"])
     tables = {name: plain_table(table) for name, table in entry["tables"].items()}
-    if check and "groups" in entry:
-        now = _group_names(data, entry["groups"]["column"])
-        renamed = dict(zip(plain(entry["groups"]["names"]), now, strict=True))
-        for table in tables.values():
-            for name in table.columns.intersection(_GROUP_COLUMNS):
-                table[name] = table[name].map(renamed).where(table[name].isin(renamed), table[name])
-        if params.get("reference") in renamed:
-            params["reference"] = renamed[params["reference"]]
-    return Result(tool, params, plain(entry["values"]), tables)
+    result = Result(tool, plain(entry["params"]), plain(entry["values"]), tables)
+    if not check or "groups" not in entry:
+        return result
+    then, now = plain(entry["groups"]["names"]), _group_names(data, entry["groups"]["column"])
+    return with_group_names(result, dict(zip(then, now, strict=True))) if then != now else result
+
+
+def with_group_names(result: Result, names: Mapping[str, str]) -> Result:
+    """Return a result in which groups have other names."""
+
+    def renamed(table: pd.DataFrame) -> pd.DataFrame:
+        named = table[table.columns.intersection(_GROUP_COLUMNS)]
+        return table.assign(
+            **{x: named[x].map(names).where(named[x].isin(names), named[x]) for x in named}
+        )
+
+    params = dict(result.params)
+    if params.get("reference") in names:
+        params["reference"] = names[params["reference"]]
+    tables = {name: renamed(table) for name, table in result.tables.items()}
+    return Result(result.tool, params, result.values, tables)
+
+
+def rewrite(data: Data, key: str, result: Result, *, mod: str | None = None) -> None:
+    """Store a result again, as it reads under its groups' present names."""
+    entry = dict(_uns(data, mod)[key])
+    entry["params"] = storable(result.params)
+    entry["tables"] = {name: storable_table(table) for name, table in result.tables.items()}
+    if groupby := grouping_of(data, key, mod=mod):
+        entry["groups"] = {"column": groupby, "names": _group_names(data, groupby)}
+    _uns(data, mod)[key] = entry

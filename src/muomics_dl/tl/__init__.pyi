@@ -12,6 +12,7 @@ from ._importance import importance as importance
 from ._kmeans import kmeans as kmeans
 from ._predict import predict as predict
 from ._reconstruction import reconstruction as reconstruction
+from ._rename import rename as rename
 from ._sda import sda as sda
 from ._search import search as search
 from ._subtype import subtype as subtype
