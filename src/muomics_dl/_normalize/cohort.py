@@ -12,7 +12,7 @@ from .._utils.arguments import Names
 from .._utils.progress import log
 from .inputs import Inputs, batches_of, normalized_inputs
 from .scaler import Scaler
-from .scaler_fit import Fit, NoUsableFeatureError, fit_scaler
+from .scaler_fit import Fit, NoUsableFeatureError, fit_scaler, refit_scaler
 from .scaler_store import (
     discard_scaler,
     excluded_features,
@@ -54,6 +54,18 @@ def training_inputs(data: Data, mods: Names | None = None) -> tuple[dict[str, Sc
 def refit_on(data: Data, scalers: Mapping[str, Scaler], patients: pd.Index) -> dict[str, Scaler]:
     """Fit a cohort's stored scalers on some of its patients, selecting the features anew."""
     return {mod: _refit(data, mod, scaler, patients).scaler for mod, scaler in scalers.items()}
+
+
+def transfer_scaler(
+    data: Data, mod: str, scaler: Scaler, patients: pd.Index | None = None
+) -> Scaler:
+    """Fit a scaler's features on another cohort's modality, whatever scale that comes on.
+
+    A feature that the cohort lacks keeps its old values, and reads as missing.
+    """
+    values = _data.matrix(data, mod, scaler.settings.layer)
+    values = values if patients is None else values.restrict(patients)
+    return refit_scaler(scaler, values, batches_of(data, mod, scaler.settings.batch))
 
 
 def fit_and_store(

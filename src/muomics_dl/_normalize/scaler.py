@@ -1,7 +1,7 @@
 """A modality's fitted normalisation, which treats training and new patients alike."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +46,11 @@ class Scaler:
     def unit_interval(self) -> bool:
         """Whether every normalised value lies between 0 and 1."""
         return bool((self.fitted["lower"] >= 0).all() and (self.fitted["upper"] <= 1).all())
+
+    def restrict(self, features: pd.Index) -> Self:
+        """Keep those of the selected features that are among `features`."""
+        kept = self.features[self.features.isin(features)]
+        return replace(self, fitted=self.fitted.loc[kept], batch_offsets=self.batch_offsets[kept])
 
     def transform(
         self, values: Matrix, batches: pd.Series | None = None, read: Reader | None = None
