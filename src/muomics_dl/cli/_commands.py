@@ -46,7 +46,7 @@ def _read_cohort(options: argparse.Namespace, console: Console) -> tuple[Data, s
 
 
 def _find_subtypes(options: argparse.Namespace, console: Console) -> "tuple[Study, models.Model]":
-    from .._encode.training import resolve_device
+    from .._nn.device import resolve_device
 
     resolve_device(options.device)
     if options.normals and options.preset != "young2017":
