@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from .._stats.permutation import count_by_group, default_permutations, permutation_p
 from .._utils.arrays import Array
 from .._utils.seeds import stream
-from .variables import kind_of
+from .variables import variable_type
 
 TEST_COLUMNS = ["test", "statistic", "effect", "effect_kind", "p_value", "n_patients", "note"]
 
@@ -36,7 +36,7 @@ class Association:
         """Pair what `read_variable` returned with categorical labels of the same patients."""
         known = variable.notna() & groups.notna()
         variable, groups = variable[known], groups[known].cat.remove_unused_categories()
-        kind, n_levels = kind_of(variable), variable.nunique()
+        kind, n_levels = variable_type(variable), variable.nunique()
         if n_levels < 2:
             raise UntestableError("it is constant" if n_levels else "it has no values")
         if len(groups.cat.categories) < 2:
