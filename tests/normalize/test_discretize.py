@@ -140,7 +140,7 @@ def test_the_network_follows_directly(round_trip):
     mdata = round_trip(mdata)
     encoder = mu.tl.dbn(mdata, preset="young2017", tower_layers=[80, 40, 20])
     assert list(encoder.scalers) == ["rna"]
-    assert all(not x.decoder.equal(x.weight) for x in encoder.stack.layers)
+    assert all((x.decoder != x.weight).any() for x in encoder.stack.layers)
     assert np.isnan(mdata.obsm["X_dbn"][:30]).all()
     labels = KMeans(3, n_init=5, random_state=0).fit_predict(mdata.obsm["X_dbn"][30:])
     assert adjusted_rand_score(groups[30:], labels) > 0.9
