@@ -5,6 +5,7 @@ from ._access import (
     Data,
     column,
     column_names,
+    derived_modalities,
     feature_table,
     has_column,
     modalities,
@@ -40,6 +41,8 @@ from ._renaming import group_names, rename_groups
 from ._results import Result, Sources, check_key, discard, load, store, stored_keys
 from ._samples import one_per_patient, sample_columns, sample_patients
 from ._write import (
+    adding_derived,
+    check_derived,
     mudata_options,
     write_layer,
     write_obs,
@@ -58,11 +61,14 @@ __all__ = [
     "Matrix",
     "Result",
     "Sources",
+    "adding_derived",
+    "check_derived",
     "check_key",
     "check_writable",
     "column",
     "column_names",
     "compared_groups",
+    "derived_modalities",
     "discard",
     "embeddings",
     "feature_table",

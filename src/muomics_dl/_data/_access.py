@@ -13,6 +13,7 @@ from .._utils.errors import MissingStepError, examples
 Data: TypeAlias = MuData | AnnData
 
 LONE_MODALITY = "data"  # what mudata itself calls a bare AnnData
+DERIVED_FROM = "derived_from"  # in the uns of a modality that is used only where it is named
 
 _WRITERS = {
     "subtype": " Run mu.tl.subtype(mdata) first, or name another column.",
@@ -22,7 +23,7 @@ _WRITERS = {
 
 
 def modalities(data: Data, mods: str | Iterable[str] | None = None) -> dict[str, AnnData]:
-    """Return the modalities asked for (all by default), sorted by name."""
+    """Return the modalities asked for, sorted by name: by default all that are not derived."""
     if isinstance(data, AnnData):
         present = {LONE_MODALITY: data}
     elif isinstance(data, MuData):
@@ -32,7 +33,7 @@ def modalities(data: Data, mods: str | Iterable[str] | None = None) -> dict[str,
             f"Expected a MuData or an AnnData, not {type(data).__name__}. "
             "mu.io.read_cohort makes one from files or data frames."
         )
-    names = sorted(present if mods is None else as_list(mods))
+    names = sorted(present.keys() - derived_modalities(data) if mods is None else as_list(mods))
     if not names:
         raise ValueError("There is no modality to work on.")
     if unknown := [name for name in names if name not in present]:
@@ -40,6 +41,17 @@ def modalities(data: Data, mods: str | Iterable[str] | None = None) -> dict[str,
             f"No modality named {examples(unknown)}; there are {examples(sorted(present), 20)}."
         )
     return {name: present[name] for name in names}
+
+
+def derived_modalities(data: Data) -> dict[str, str]:
+    """Map each modality that was computed from another, as gene-set scores are, to that one."""
+    mods = data.mod if isinstance(data, MuData) else {}
+    return {name: str(a.uns[DERIVED_FROM]) for name, a in mods.items() if DERIVED_FROM in a.uns}
+
+
+def all_modalities(data: Data) -> dict[str, AnnData]:
+    """Return the measured modalities and the derived ones."""
+    return modalities(data, [*modalities(data), *derived_modalities(data)])
 
 
 def modality_name(data: Data, mod: str | None) -> str:
@@ -52,7 +64,7 @@ def modality_name(data: Data, mod: str | None) -> str:
 
 def modality(data: Data, mod: str | None) -> AnnData:
     """Return one modality."""
-    return modalities(data)[modality_name(data, mod)]
+    return all_modalities(data)[modality_name(data, mod)]
 
 
 def unique_names(index: pd.Index, what: str, mod: str) -> pd.Index:
@@ -85,13 +97,15 @@ def column_names(data: Data) -> list[str]:
 
 
 def _holders(data: Data, name: str) -> list[pd.Series]:
-    mods = modalities(data)
+    mods = all_modalities(data)
     mod, _, bare_name = name.partition(":")
     # mudata 0.3 copies these into the cohort's obs, where they go stale.
     if mod in mods and bare_name in mods[mod].obs:
         return [mods[mod].obs[bare_name]]
     if name in data.obs:
         return [data.obs[name]]
+    if mod in derived_modalities(data) and bare_name in mods[mod].var_names:
+        return [mods[mod][:, bare_name].to_df()[bare_name]]
     return [adata.obs[name] for adata in mods.values() if name in adata.obs]
 
 
@@ -118,7 +132,7 @@ def column(data: Data, name: str) -> pd.Series:
 
 def read_obsm(data: Data, key: str) -> pd.DataFrame:
     """Read an `obsm` entry for all `patients`; `mod:key` reads a modality's."""
-    mods = modalities(data)
+    mods = all_modalities(data)
     mod, _, bare_key = key.partition(":")
     holder, slot = (mods[mod], bare_key) if mod in mods and bare_key else (data, key)
     if slot not in holder.obsm or (holder is data and slot in mods):

@@ -13,9 +13,9 @@ from anndata import AnnData
 from mudata import MuData
 
 from .._utils.arrays import Array
-from ._access import Data, modalities, modality, patients
+from ._access import DERIVED_FROM, Data, all_modalities, derived_modalities, modality, patients
 from ._ledger import claim, is_ours, record_columns
-from ._storable import storable_column
+from ._storable import check_name, storable_column
 
 _being_written: ContextVar[Data | None] = ContextVar("being_written", default=None)
 
@@ -45,7 +45,7 @@ def writing(data: Data) -> Iterator[None]:
         yield
         return
     _make_actual(data)
-    holders = [data, *modalities(data).values()] if isinstance(data, MuData) else [data]
+    holders = [data, *all_modalities(data).values()] if isinstance(data, MuData) else [data]
     with ExitStack() as undo:
         for holder in holders:
             _remember(holder, undo)
@@ -127,6 +127,33 @@ def write_obsm(
             array = np.full((len(rows), given.shape[1]), np.nan, dtype)
             array[rows >= 0] = given[rows[rows >= 0]]
             data.obsm[key] = array
+
+
+def check_derived(data: Data, name: str) -> None:
+    """Refuse a name for a derived modality that cannot be saved, or that is taken."""
+    check_name(name)
+    if name not in derived_modalities(data) and (name in all_modalities(data) or name in data.obsm):
+        raise ValueError(
+            f"The cohort already has a modality or obsm {name!r}. Pass another key_added."
+        )
+
+
+@contextmanager
+def adding_derived(data: MuData, name: str, adata: AnnData, *, source: str) -> Iterator[None]:
+    """Add a modality that was computed from `source`, and take it out again if the block raises."""
+    check_derived(data, name)
+    _make_actual(data)
+    before = dict(data.mod)
+    adata.uns[DERIVED_FROM] = source
+    with mudata_options():
+        try:
+            data.mod[name] = adata
+            yield
+        except BaseException:
+            del data.mod[name]
+            data.mod.update(before)
+            raise
+        data.update()
 
 
 def write_var(data: Data, mod: str | None, columns: Mapping[str, Array | None]) -> None:
