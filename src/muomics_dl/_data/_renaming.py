@@ -7,7 +7,7 @@ import pandas as pd
 from mudata import MuData
 
 from .._utils.errors import StaleResultError
-from ._access import Data, column, modalities
+from ._access import Data, all_modalities, column
 from ._groups import CLUSTERING_TOOLS, group_name, groups
 from ._ledger import is_ours, record_columns
 from ._results import Result, grouping_of, load, rewrite, stored_keys, with_group_names
@@ -50,7 +50,7 @@ def _results_about(
     data: Data, columns: list[str], names: Mapping[str, str]
 ) -> Iterator[tuple[str | None, str, Result]]:
     """Yield the fresh results that name these groups, each with its modality and key."""
-    for mod in [None, *(modalities(data) if isinstance(data, MuData) else ())]:
+    for mod in [None, *(all_modalities(data) if isinstance(data, MuData) else ())]:
         for key in stored_keys(data, mod=mod):
             grouping = grouping_of(data, key, mod=mod)
             of_a_model = grouping is None and key in stored_keys(data, *_MODEL_TOOLS, mod=mod)
