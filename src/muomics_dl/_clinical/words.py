@@ -2,6 +2,8 @@
 
 import re
 
+from .._utils.units import DAYS_IN
+
 # An endpoint is stored in obs as <name>_days and <name>_event.
 ENDPOINTS = {
     "os": "overall survival",
@@ -45,3 +47,18 @@ def event_code(cell: str) -> float | None:
     return _EVENTS.get(
         re.sub(r"^([01])(?:[.,]0*|:.*)$|^(dead|alive)\b.*", r"\1\2", word.rstrip("."))
     )
+
+
+def time_unit(time: str) -> str | None:
+    """Return the unit that the name of a column of times gives, such as ``"days"``."""
+    return next((unit for unit in DAYS_IN if unit.removesuffix("s") in time.lower()), None)
+
+
+def endpoint_name(time: str) -> str:
+    """Name the endpoint of a column of times as a paper would: ``os_days`` is overall survival."""
+    units = "|".join(f"{unit}?" for unit in DAYS_IN)
+    words = re.findall(r"[^\W_]+", time)
+    rest = " ".join(word for word in words if not re.fullmatch(f"{units}|time|to", word, re.I))
+    if rest.lower() in ("", "survival", "follow up", "followup"):
+        return "survival"
+    return ENDPOINTS.get(rest.lower(), f"time to {rest}")
