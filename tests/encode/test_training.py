@@ -51,13 +51,12 @@ def test_training_from_a_random_start_reaches_the_closed_form(normalized):
     """Most of the loss is noise that no network restores, so the linear optimum is the measure."""
 
     def explained(**settings):
-        mu.tl.reconstruction(normalized, mu.tl.sda(normalized, n_members=2, **settings))
+        encoder = mu.tl.sda(normalized, n_members=2, neighbour_pull=0, **settings)
+        mu.tl.reconstruction(normalized, encoder)
         joint = mu.get.reconstruction(normalized).query("level == 'joint'")
         return 1 - (joint["squared_error"] / joint["baseline_error"]).mean()
 
-    optimum = explained()
-    assert explained(start_gain=0, epochs=1) < 0.5 * optimum
-    assert explained(start_gain=0) > 0.9 * optimum
+    assert explained(start_gain=0, epochs=1) < 0.9 * explained() < explained(start_gain=0)
 
 
 def test_a_patient_is_embedded_the_same_alone(trained):

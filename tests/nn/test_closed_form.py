@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from scipy import stats
+from scipy.spatial import distance
 
 from muomics_dl._encode.settings import network_settings
-from muomics_dl._nn import first_layer as first
+from muomics_dl._nn import features
 from muomics_dl._nn.joint_start import joint_layers, linear_optimum
-from muomics_dl._nn.stack import decode, encode
+from muomics_dl._nn.stack import Cohort, Modality, decode, encode
+from muomics_dl._nn.towers import closed_form_towers
 
 
 def test_first_layer():
@@ -16,13 +19,22 @@ def test_first_layer():
     scales = rng.uniform(0.5, 4, 30)
     squashed = np.tanh(values - np.median(values, axis=0))
     squashed = (squashed - squashed.mean(0)) / squashed.std(0)
-    weighted = squashed * scales**0.5 / (np.corrcoef(squashed.T) ** 4).sum(0) ** 0.25
-    scores, singular, _ = np.linalg.svd(weighted, full_matrices=False)
-    expected = scores[:, :5] * singular[:5] ** 0.5
-    expected *= (8 / expected.var(0).sum()) ** 0.5
+    bimodality = 1 / (stats.kurtosis(values, fisher=False) - stats.skew(values) ** 2)
+    redundancy = (np.corrcoef(squashed.T) ** 4).sum(0)
+
+    def tops(weights):
+        scores, singular, _ = np.linalg.svd(squashed * weights, full_matrices=False)
+        scores = scores[:, :5] * singular[:5] ** 0.5
+        return scores * (8 / scores.var(0).sum()) ** 0.5
+
+    weights = scales**0.5 * bimodality / redundancy**0.25
+    nearest = np.argsort(distance.cdist(tops(weights), tops(weights), "cosine"))[:, 1:4]
+    autocorrelation = (squashed[nearest].mean(1) * squashed).mean(0)
+    expected = tops(weights / (1 - autocorrelation.clip(0, 0.9)))
 
     with_constant = np.c_[values, np.ones(21)]
-    layer = first.first_layer(with_constant, np.r_[scales, 1], network_settings("sda", n_axes=8))
+    cohort = Cohort(21, {"a": Modality(with_constant, np.arange(21))}, {"a": np.r_[scales, 1]})
+    (layer,) = closed_form_towers(cohort, network_settings("sda", n_axes=8)).layers
     hidden = layer.encode(with_constant)
     np.testing.assert_allclose(
         np.abs(hidden[0]), np.c_[np.abs(expected), np.zeros((21, 3))], atol=1e-8
@@ -33,10 +45,10 @@ def test_first_layer():
 
 
 def test_redundancy_is_estimated_from_some_of_many_features(monkeypatch):
-    monkeypatch.setattr(first, "_REFERENCE_FEATURES", 100)
+    monkeypatch.setattr(features, "_REFERENCE_FEATURES", 100)
     values = np.random.default_rng(0).normal(size=(600, 400))
     values[:, :200] = values[:, :1]
-    counts = first._redundancy(values)
+    counts = features.redundancy(values)
     np.testing.assert_allclose(counts, np.repeat([200, 1], 200), rtol=0.02, atol=0.3)
 
 

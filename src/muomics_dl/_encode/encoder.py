@@ -1,7 +1,7 @@
 """A trained network with the scaling that feeds it."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from .. import _data
 from .._nn.readout import Readout
 from .._nn.settings import NetworkSettings
-from .._nn.stack import Cohort, Modality, Stack, Values
+from .._nn.stack import Cohort, Modality, Stack, Values, encode
 from .._nn.state import stack_from_state, stack_state, under
 from .._normalize.inputs import Inputs, normalized_inputs
 from .._normalize.scaler import Scaler
@@ -25,12 +25,20 @@ from .settings import as_arguments, network_settings
 
 Level = int | str | None
 
+# Settings that a file of format 1 lacks, at the values that train as its encoder did.
+_BEFORE_FORMAT_2 = {"bimodality_power": 0, "weigh_modalities": False, "n_neighbours": 0}
+
 
 def as_cohort(inputs: Inputs, scalers: Mapping[str, Scaler] | None = None) -> Cohort:
     """View normalised values as a network's input. Training needs their scalers too."""
     modalities = {mod: Modality(x.values, x.rows) for mod, x in inputs.modalities.items()}
     scales = {mod: x.fitted["scale"].to_numpy() for mod, x in (scalers or {}).items()}
     return Cohort(len(inputs.patients), modalities, scales)
+
+
+def only_modalities(inputs: Inputs, mods: Iterable[str]) -> Inputs:
+    """Keep some modalities, and the patients who have one of them."""
+    return Inputs(inputs.patients, {mod: inputs.modalities[mod] for mod in mods}).with_modalities()
 
 
 def pooled(members: Array) -> Array:
@@ -129,6 +137,10 @@ class Encoder:
             )
         return inputs
 
+    def select(self, inputs: Inputs) -> Inputs:
+        """Keep the encoder's modalities, and the patients who have one of them."""
+        return only_modalities(inputs, self.scalers)
+
     def embed(self, inputs: Inputs, *, level: Level = None) -> Array:
         """Do as `transform` does, from normalised values: (patients, units)."""
         if level is None:
@@ -141,7 +153,18 @@ class Encoder:
 
     def forward(self, stack: Stack, cohort: Cohort) -> Values:
         """Do as `embed_members` does; differentiably, if `stack` and the cohort hold tensors."""
-        return stack.top(cohort) if self.readout is None else self.readout.by_member(stack, cohort)
+        return self.from_tops(stack, stack.tower_tops(cohort), cohort.present([*stack.towers]))
+
+    def tower_tops(self, inputs: Inputs) -> Array:
+        """Return the towers' tops side by side in double precision, for `from_tops`."""
+        stack = self.stack.map(_double)
+        return np.hstack([stack.tower_tops(block) for block in self._blocks(inputs)])
+
+    def from_tops(self, stack: Stack, tops: Values, present: Array) -> Values:
+        """Do as `forward` does from the towers' tops, given who has which: (patients, towers)."""
+        if self.readout is None:
+            return encode(stack.joint, tops)
+        return self.readout.by_member(stack, tops, present)
 
     def reconstruct(
         self, inputs: Inputs, *, joint: bool = True, dtype: DTypeLike = np.float32
@@ -215,7 +238,7 @@ class Encoder:
             mod: Scaler.from_state(metadata["scalers"][place], under(f"scaler.{place}.", arrays))
             for place, mod in enumerate(stack.towers)
         }
-        settings = network_settings(metadata["model"], **metadata["settings"])
+        settings = network_settings(metadata["model"], **_BEFORE_FORMAT_2 | metadata["settings"])
         readout = Readout(**under("readout.", arrays)) if settings.n_components else None
         return cls(scalers, settings, stack, readout)
 

@@ -34,7 +34,7 @@ _POSITIVE = {
     *("epochs", "batch_size", "gibbs_steps", "n_members"),
     *("learning_rate", "tune_learning_rate", "ridge"),
 }
-_PROBABILITIES = {"corruption", "modality_dropout"}
+_PROBABILITIES = {"corruption", "modality_dropout", "neighbour_pull"}
 
 
 def network_settings(model: ModelName, preset: str | None = None, **given: Any) -> NetworkSettings:

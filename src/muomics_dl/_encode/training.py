@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._nn.build import build
-from .._nn.device import resolve_device as resolve_device
 from .._nn.fit import fit
+from .._nn.modality_weights import structure_weights
 from .._nn.readout import fit_readout
 from .._nn.settings import Member, NetworkSettings
 from .._nn.stack import Cohort, Stack, Unit
@@ -16,7 +16,7 @@ from .._normalize.scaler import Scaler
 from .._utils.arrays import Array
 from .._utils.errors import examples
 from .._utils.seeds import stream
-from .encoder import Encoder, as_cohort
+from .encoder import Encoder, as_cohort, only_modalities
 
 LEAST_PATIENTS = 3
 
@@ -84,9 +84,14 @@ def train_encoder(
     seed: int,
     device: str,
 ) -> tuple[Encoder, pd.DataFrame]:
-    """Train on the inputs that the scalers gave; return the encoder and its table of losses."""
+    """Train on the inputs that the scalers gave; return the encoder and its table of losses.
+
+    The encoder lacks the modalities that hold only noise, so they change nothing.
+    """
     check_sizes(inputs)
     visible = visible_units(settings, scalers)
-    cohort = as_cohort(inputs, scalers)
+    weights = structure_weights(as_cohort(inputs)) if settings.weigh_modalities else {}
+    scalers = {mod: scaler for mod, scaler in scalers.items() if weights.get(mod, 1)}
+    cohort = as_cohort(only_modalities(inputs, scalers), scalers)._replace(weights=weights)
     members = members_of(settings, seed)
     return finish(build([cohort], members, visible), scalers, cohort, members, device)

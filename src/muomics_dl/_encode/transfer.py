@@ -1,19 +1,19 @@
 """Carrying an encoder to another cohort."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from .. import _data
 from .._nn.build import build
+from .._nn.modality_weights import structure_weights
 from .._nn.settings import NetworkSettings
 from .._nn.stack import Unit
 from .._nn.transfer import narrowed, with_synthetic_patients
-from .._normalize.inputs import Inputs, batches_of, matching_modalities, normalized_inputs
+from .._normalize.cohort import transfer_scaler
+from .._normalize.inputs import Inputs, matching_modalities, normalized_inputs
 from .._normalize.scaler import Scaler
-from .._normalize.scaler_fit import refit_scaler
 from .._utils.errors import examples
 from .encoder import Encoder, as_cohort
 from .settings import as_arguments, network_settings
@@ -70,13 +70,10 @@ def refitted(
                 f"This encoder trains on patients with every assay, and there are {len(patients)}. "
                 "Leave the scarce modality out with mods=."
             )
-    scalers = {}
-    for mod, values in matrices.items():
-        old = encoder.scalers[mod]
-        shared = old.features[old.features.isin(values.features)]
-        old = replace(old, fitted=old.fitted.loc[shared], batch_offsets=old.batch_offsets[shared])
-        batches = batches_of(data, mod, old.settings.batch)
-        scalers[mod] = refit_scaler(old, values.restrict(patients), batches)
+    scalers = {
+        mod: transfer_scaler(data, x.name, encoder.scalers[mod].restrict(x.features), patients)
+        for mod, x in matrices.items()
+    }
     return scalers, normalized_inputs(data, scalers, patients)
 
 
@@ -110,5 +107,6 @@ def train_further(
     if settings.starts_at_optimum or all(layer.fixed for layer in stack.layers):
         # A few small steps would never reach the new cohort's optimum, so it is solved for.
         visible: dict[str, Unit] = dict.fromkeys(scalers, "linear")
-        stack = build([with_synthetic_patients(cohort, stack)], members, visible)
+        pooled = with_synthetic_patients(cohort, stack)
+        stack = build([pooled._replace(weights=structure_weights(pooled))], members, visible)
     return finish(stack, scalers, cohort, members, device)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._utils.seeds import stream
-from .first_layer import first_layer
 from .joint_start import joint_layers, linear_optimum
 from .settings import Member, NetworkSettings
 from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, Unit, Values
+from .towers import closed_form_towers
 
 
 def _random_layers(
@@ -36,15 +36,6 @@ def _together(layers: Sequence[Layer]) -> Layer:
     return replace(layers[0], **joined)
 
 
-def _closed_form_towers(fold: Cohort, settings: NetworkSettings) -> Stack:
-    towers = {
-        mod: [first_layer(values, fold.variability[mod], settings)]
-        for mod, (values, _) in fold.modalities.items()
-    }
-    absent = {mod: np.zeros_like(tower[0].hidden_bias) for mod, tower in towers.items()}
-    return Stack(towers, [], absent)
-
-
 def _optimal_joint(
     bases: Sequence[Stack], folds: Sequence[Cohort], members: Sequence[Member]
 ) -> list[Layer]:
@@ -68,7 +59,7 @@ def _joint_units(settings: NetworkSettings, below: Unit) -> list[Unit]:
 def build(folds: Sequence[Cohort], members: Sequence[Member], visible: Mapping[str, Unit]) -> Stack:
     """Set the closed-form layers and draw the others. `visible` is each modality's kind of unit."""
     settings, seeds = members[0].settings, [member.seed for member in members]
-    bases = [_closed_form_towers(fold, settings) for fold in folds] if settings.n_axes else []
+    bases = [closed_form_towers(fold, settings) for fold in folds] if settings.n_axes else []
     # Members of one fold share its closed-form layers.
     chosen = [bases[member.fold] for member in members] if len(bases) > 1 else bases
     towers, absent = {}, {}

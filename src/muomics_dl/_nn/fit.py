@@ -1,6 +1,6 @@
 """Training a stack in stages: layer by layer, end to end, or one after the other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,8 @@ from .._utils.progress import progress_bar
 from .joint_start import penalty
 from .layerwise import Boltzmann, Denoising
 from .loop import Learner, StageSettings, TrainingData, train
-from .settings import Member
+from .neighbours import neighbour_means
+from .settings import Member, NetworkSettings
 from .stack import BLOCK_PATIENTS, Cohort, Layer, Stack, encode, side_by_side
 from .unrolled import Target, Unrolled
 
@@ -64,6 +65,23 @@ def _stage_settings(member: Member, *, tuning: bool, first: bool) -> StageSettin
     # What came before this stage decides whether two members may share its run.
     origin = member.fold, None if first else layerwise
     return StageSettings(member.seed, rate, settings.corruption, epochs, origin)
+
+
+def _pulled_to_neighbours(
+    targets: Mapping[str, Target], settings: NetworkSettings
+) -> dict[str, Target]:
+    """Set each patient's goal part of the way to their neighbours' mean: the clustering loss."""
+    goals = {mod: x.values.values.cpu().numpy().copy() for mod, x in targets.items()}
+    present = {mod: x.present.values.cpu().numpy() for mod, x in targets.items()}
+    for source, tops in enumerate(side_by_side([*goals.values()])):
+        rows = {mod: np.flatnonzero(flags[source]) for mod, flags in present.items()}
+        for mod, means in neighbour_means(tops, rows, settings.n_neighbours).items():
+            values = goals[mod][source, rows[mod]]
+            goals[mod][source, rows[mod]] += settings.neighbour_pull * (means @ values - values)
+    return {
+        mod: x._replace(goal=x.values._replace(values=x.values.values.new_tensor(goals[mod])))
+        for mod, x in targets.items()
+    }
 
 
 class _Trainer:
@@ -169,6 +187,8 @@ class _Trainer:
             ones = data._replace(values=torch.ones_like(data.values[:, :, :1]))
             values, present = (self.aligned(mod, x, x.values.new_zeros(1)) for x in (data, ones))
             targets[mod] = Target(values, present, mean_width / data.values.shape[2])
+        if self.settings.n_axes and self.settings.n_neighbours and self.settings.neighbour_pull:
+            return _pulled_to_neighbours(targets, self.settings)
         return targets
 
     def end_to_end(self) -> None:
@@ -197,7 +217,7 @@ class _Trainer:
                 encode(towers[mod], values.values[:, ::step][values.sources]),
                 present.values[:, ::step][present.sources],
             )
-            for mod, (values, present, _) in targets.items()
+            for mod, (values, present, *_) in targets.items()
         ]
         self.check_output(END_TO_END, encode(upper.joint, side_by_side(tops)))
 

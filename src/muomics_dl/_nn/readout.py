@@ -6,29 +6,25 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .principal import principal_axes
-from .stack import Cohort, Stack, Values, library
+from .stack import Cohort, Stack, Values, encode, library
 
 _MOST_PATIENTS = 8192  # enough to place a dozen axes
 
 
-def _views(stack: Stack, cohort: Cohort) -> Values:
-    """Return what each member makes of the patients.
+def _views(stack: Stack, tops: Values, present: Array) -> Values:
+    """Return what each member makes of the towers' tops, given who has which modality.
 
     Where the towers are common to all members, so is the meaning of their reconstructed tops.
     """
     if not _towers_are_common(stack):
-        return stack.top(cohort)
-    tops = stack.tower_tops(cohort)
+        return encode(stack.joint, tops)
     restored = stack.denoised(tops)
-    present = np.zeros((cohort.size, len(stack.towers)), bool)
-    for place, mod in enumerate(stack.towers):
-        if mod in cohort.modalities:
-            present[np.asarray(cohort.modalities[mod].rows), place] = True
     if not stack.joint or present.all():
         return restored
     # An absent modality pulls a patient to the centre. So it is predicted from the others, scaled
     # up for their being fewer, and the patient is read again as if complete.
-    xp, share = library(tops), present.mean(1, keepdims=True).clip(min=1 / len(stack.towers))
+    xp, weights = library(tops), np.array(stack.weights)
+    share = (present @ weights / weights.sum()).clip(min=1 / len(weights))[:, None]
     predicted = restored / xp.asarray(share, dtype=tops.dtype)
     return stack.denoised(xp.where(xp.asarray(present.repeat(stack.widths, 1)), tops, predicted))
 
@@ -44,9 +40,9 @@ class Readout:
     centre: Array
     axes: Array
 
-    def by_member(self, stack: Stack, cohort: Cohort) -> Values:
+    def by_member(self, stack: Stack, tops: Values, present: Array) -> Values:
         """Return each member's embedding, (members, patients, components)."""
-        views = _views(stack, cohort)
+        views = _views(stack, tops, present)
         centre, axes = (library(views).asarray(x, dtype=views.dtype) for x in vars(self).values())
         return (views - centre) @ axes
 
@@ -56,7 +52,8 @@ def fit_readout(stack: Stack, cohort: Cohort, n_components: int) -> Readout:
 
     Distances along them do not depend on how one network laid out its hidden units.
     """
-    views = _views(stack, cohort.sample(_MOST_PATIENTS))
+    sample = cohort.sample(_MOST_PATIENTS)
+    views = _views(stack, stack.tower_tops(sample), sample.present([*stack.towers]))
     if _towers_are_common(stack):
         centre, directions, _ = principal_axes(views.mean(0), n_components)
         return Readout(centre[None, None], directions.T[None])

@@ -47,12 +47,14 @@ class Modality(NamedTuple):
 class Cohort(NamedTuple):
     """Patients, each of whom has some of the modalities.
 
-    A cohort on which first layers are set has each feature's scale before it was normalised.
+    A cohort on which first layers are set has each feature's `variability`, its scale before it
+    was normalised, and the `weights` of the modalities by their structure.
     """
 
     size: int
     modalities: Mapping[str, Modality]
     variability: Mapping[str, Values] = {}
+    weights: Mapping[str, float] = {}
 
     def _range(self, start: int, stop: int, step: int = 1) -> "Cohort":
         modalities = {}
@@ -62,6 +64,14 @@ class Cohort(NamedTuple):
             kept = slice(None) if step == 1 else rows % step == 0
             modalities[mod] = Modality(values[kept], rows[kept] // step)
         return Cohort(len(range(start, stop, step)), modalities)
+
+    def present(self, mods: Sequence[str]) -> Values:
+        """Say who has which of the modalities, as a numpy array (patients, modalities)."""
+        present = np.zeros((self.size, len(mods)), bool)
+        for place, mod in enumerate(mods):
+            if mod in self.modalities:
+                present[np.asarray(self.modalities[mod].rows), place] = True
+        return present
 
     def blocks(self, most: int) -> Iterator["Cohort"]:
         """Yield one run of patients after another; an empty cohort is one run."""
@@ -173,6 +183,12 @@ class Stack:
     def widths(self) -> list[int]:
         """The number of units at the top of each tower."""
         return [self.absent[mod].shape[2] for mod in self.towers]
+
+    @property
+    def weights(self) -> list[float]:
+        """How much each modality counts: the mean variance of its closed-form units, or else 1."""
+        firsts = (tower[0] for tower in self.towers.values())
+        return [float((layer.spread**2).mean()) if layer.fixed else 1.0 for layer in firsts]
 
     def tower_tops(self, cohort: Cohort) -> Values:
         """Return the tops of the towers side by side: the input of the joint layers."""

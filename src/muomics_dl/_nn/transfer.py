@@ -37,7 +37,7 @@ def narrowed(stack: Stack, kept: Mapping[str, Array], means: Mapping[str, Array]
 def with_synthetic_patients(cohort: Cohort, stack: Stack) -> Cohort:
     """Add patients drawn from a stack of closed-form towers, to stand for its first cohort."""
     spread = side_by_side([tower[0].spread for tower in stack.towers.values()])
-    draws = stream(0, "imagined patients").standard_normal((1, _N_SYNTHETIC, spread.shape[2]))
+    draws = stream(0, "synthetic patients").standard_normal((1, _N_SYNTHETIC, spread.shape[2]))
     # Denoising brings out what the modalities had in common.
     tops = stack.denoised(draws.astype(spread.dtype) * spread).mean(0)
     tops = (tops - tops.mean(0)) / tops.std(0).clip(min=1e-12) * spread

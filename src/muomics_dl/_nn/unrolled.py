@@ -15,11 +15,15 @@ from .units import BACKWARD, loss_and_error, total
 
 
 class Target(NamedTuple):
-    """A modality's values, whether each patient has them (0 or 1), and their weight in the loss."""
+    """A modality's values, whether each patient has them (0 or 1), and their weight in the loss.
+
+    The decoder is to give back the `goal`, or the values themselves where there is none.
+    """
 
     values: TrainingData
     present: TrainingData
     weight: float
+    goal: TrainingData | None = None
 
 
 class _Half:
@@ -116,6 +120,7 @@ class Unrolled(Learner):
     def _open(self) -> None:
         dtype = self.rate.dtype
         self._read = [target.values.reader(self.running, dtype) for target in self._targets]
+        self._read_goals = [x.goal and x.goal.reader(self.running, dtype) for x in self._targets]
         flags = [target.present for target in self._targets]
         present = TrainingData(torch.cat([flag.values for flag in flags], 2), flags[0].sources)
         self._read_present = present.reader(self.running, dtype)
@@ -165,9 +170,10 @@ class Unrolled(Learner):
             outputs = [(part, self._joint[-1].unit) for part in drive.split(self._widths, 2)]
 
         losses, gradients = [], []
+        goals = [read(rows) if read else x for read, x in zip(self._read_goals, clean, strict=True)]
         weights = (present * self._weights).split(1, 2)
         for (drive, unit), target, weight, decoder in zip(
-            outputs, clean, weights, self._decoders, strict=True
+            outputs, goals, weights, self._decoders, strict=True
         ):
             loss, error = loss_and_error(drive, target, unit)
             losses.append(total(loss.mul_(weight)))

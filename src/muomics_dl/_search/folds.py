@@ -8,6 +8,7 @@ import numpy as np
 from .. import _data
 from .._encode.encoder import as_cohort
 from .._encode.training import check_sizes
+from .._nn.modality_weights import structure_weights
 from .._nn.stack import Cohort
 from .._normalize.cohort import refit_on
 from .._normalize.inputs import Inputs, normalized_inputs
@@ -68,9 +69,8 @@ def make_folds(
             inputs.patients[assigned == number],
         )
         refitted = refit_on(data, scalers, training)
-        parts = (
-            as_cohort(normalized_inputs(data, refitted, part), refitted)
-            for part in (training, held_out)
+        seen, unseen = (
+            as_cohort(normalized_inputs(data, refitted, x), refitted) for x in (training, held_out)
         )
-        folds.append(Fold(number, *parts))
+        folds.append(Fold(number, seen._replace(weights=structure_weights(seen)), unseen))
     return folds

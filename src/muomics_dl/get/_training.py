@@ -17,6 +17,8 @@ def training(mdata: _data.Data, *, key: str | None = None, table: str = "losses"
     table
         ``"losses"`` has `stage`, `member`, `epoch` and `loss`, the mean over patients.
         ``"layers"`` has each layer's `name`, `inputs`, `units` and `activation`.
+        ``"modalities"`` has each `modality` and its `weight`, from 1 down to 0 for one that held
+        only noise and was left out.
         ``"overlap"``, after ``tl.fine_tune``, has each `modality`, the first encoder's
         `n_features`, `n_matched` and their `share`.
 

@@ -73,6 +73,7 @@ def _network(
     inputs = _narrowed(inputs, mods, k)
     used = {mod: scalers[mod] for mod in inputs.modalities}
     encoder, _ = train_encoder(used, inputs, network_settings(model), seed=seed, device=device)
+    inputs = encoder.select(inputs)
     return pd.Series(cluster(encoder.embed(inputs), k, seed), inputs.patients)
 
 

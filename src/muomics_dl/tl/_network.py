@@ -65,6 +65,11 @@ def write(
     tables: Mapping[str, pd.DataFrame],
 ) -> None:
     """Write the embedding and the record of its training."""
+    weights = pd.Series(encoder.stack.weights, [*encoder.stack.towers], name="weight")
+    weights = weights.reindex([*inputs.modalities], fill_value=0).rename_axis("modality")
+    for mod in weights.index[weights == 0]:
+        log.warning("%s: %r is left out, as its features share no more than noise does.", tool, mod)
+    inputs = encoder.select(inputs)
     members = encoder.embed_members(inputs)
     embedding = pd.DataFrame(pooled(members), index=inputs.patients)
     _data.write_embedding(
@@ -74,7 +79,7 @@ def write(
         key_added=key_added,
         params={**as_arguments(encoder.recipe), "mods": list(encoder.scalers), **params},
         sources=sources,
-        tables={**tables, "layers": encoder.layers},
+        tables={**tables, "layers": encoder.layers, "modalities": weights.reset_index()},
         members=members if len(members) > 1 else None,
     )
     if (span := float((embedding.max() - embedding.min()).max())) < _FAINT_SPAN:
