@@ -7,12 +7,11 @@ import sys
 import mudata
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from sklearn.metrics import adjusted_rand_score
 
 import muomics_dl as mu
-from muomics_dl.cli import main
-from muomics_dl.cli._console import in_shell_terms
+from muomics_dl.cli import _helper, main
+from muomics_dl.cli._console import for_readers, in_shell_terms
 
 FORMULA = "=HYPERLINK(1)"
 
@@ -42,7 +41,8 @@ def labels_in(folder):
 def unrendered_figures():
     """Build each figure, but spare the rendering, which the demo and the report's tests cover."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Figure, "savefig", lambda *_, **__: None)
+        patch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+        patch.setattr(_helper, "usable_cores", lambda: 1)
         yield
 
 
@@ -84,6 +84,64 @@ def test_run_writes_the_whole_analysis(cohort, results):
     listed = json.loads((results / "muomics-dl.json").read_text())["files"]
     assert {results / name for name in [*listed, "muomics-dl.json"]} == set(contents(results))
     assert {"report.html", "figures/kaplan_meier.png", "tables/pathways_rna.csv"} <= set(listed)
+
+
+@pytest.fixture
+def again(first, results, tmp_path):
+    """Copies of the cohort and of its results, and the words that run the one into the other."""
+    folder, out = (
+        shutil.copytree(first, tmp_path / "in"),
+        shutil.copytree(results, tmp_path / "out"),
+    )
+    return folder, out, ("run", folder, "-o", out, "--k", 3, "--seed", 4, "--overwrite")
+
+
+@pytest.mark.parametrize(
+    ("options", "changed"),
+    [
+        (("--seed", 5), "--seed"),
+        (("--test-only", "protein"), "the choice of assays"),
+        (("--regress-out", "age"), "--regress-out"),
+        ((), "the assay rna"),
+        ((), "cohort.h5mu"),
+    ],
+)
+def test_subtypes_are_not_reused_once_their_source_changes(again, capsys, options, changed):
+    folder, out, words = again
+    if changed == "the assay rna":
+        table = pd.read_csv(folder / "rna.tsv", sep="\t", index_col=0)
+        table.iloc[0, 0] += 1
+        table.to_csv(folder / "rna.tsv", sep="\t")
+    if changed == "cohort.h5mu":
+        (out / changed).write_bytes((out / changed).read_bytes() + b" ")
+    assert command(*words, "--reuse", out, *options) == 1
+    assert f"as {changed} changed" in capsys.readouterr().err
+
+
+def test_names_are_not_put_onto_groups_that_have_changed(again, capsys):
+    _, out, words = again
+    before = contents(out)
+    assert command(*words, "-k", 8, "--names", "1=A,2=B,3=C") == 1
+    assert "holds other patients than in the earlier run" in capsys.readouterr().err
+    assert contents(out) == before
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("endpoint = 'os'", "Did you mean endpoints?"),
+        ("k = 'three'", "k: 'three' is not a whole number"),
+        ("k = [2, 3]", "one value"),
+        ("qc = 'no'", "must be true or false"),
+        ("overwrite = true", "no such key"),
+    ],
+)
+def test_a_bad_line_of_the_run_table_is_named(again, capsys, line, message):
+    (again[0] / "cohort.toml").write_text(f"[run]\n{line}\n")
+    assert command(*again[2]) == 1
+    error = capsys.readouterr().err
+    assert "cohort.toml, [run]" in error
+    assert message in error
 
 
 def test_users_text_stays_text_in_a_spreadsheet(results):
@@ -148,6 +206,12 @@ def test_other_networks_run_without_survival(cohort, tmp_path, options):
         (("--device", "abacus"), "abacus"),
         (("--k", 90), "90"),
         (("--gene-sets", "absent.gmt"), "no file or folder absent.gmt"),
+        (("--endpoints", "pfs"), "--endpoints names 'pfs', but the cohort has 'os'"),
+        (("--compare-with", "pam50"), "--compare-with names 'pam50'"),
+        (("--exclude-genes", "XIST"), "No feature matches the genes to exclude"),
+        (("--test-only", "rna,protein"), "no assay to cluster on"),
+        (("--batch", "lipids=stage"), "--batch names the assay 'lipids'"),
+        (("--reuse", "nowhere"), "holds no run"),
         (("--preset", "young2017"), "needs normal tissue"),
     ],
 )
@@ -219,5 +283,8 @@ def test_help_loads_nothing_heavy():
 
 
 def test_advice_names_options():
-    advice = in_shell_terms("Pass refit_scaling=True,\nor patients_in='rows', or use mods=.")
-    assert advice == "Pass --refit-scaling, or --patients-in 'rows', or use --mods."
+    advice = in_shell_terms("Pass regress_out='purity',\nor patients_in='rows', or use mods=.")
+    assert advice == "Pass --regress-out 'purity', or --patients-in 'rows', or use --mods."
+    assert for_readers("No age. Add it with mu.io.add_clinical. Sex is there.") == (
+        "No age. Sex is there."
+    )

@@ -1,12 +1,14 @@
 """What a report is made of. The template has a macro for each kind of block."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 SIGNIFICANT = 0.05
 SURE = 0.8  # the confidence from which a patient's label counts as sure
@@ -51,7 +53,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Note:
-    """A caveat, or why something is not shown and the call that computes it."""
+    """A caveat."""
 
     text: str
     call: str = ""
@@ -73,12 +75,24 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Lookup:
+    """A long table with a search box. The page holds it packed, and lays out only what is found."""
+
+    caption: str
+    prompt: str
+    text: pd.DataFrame  # the first column is the row's name
+    n_searched: int  # how many of those columns the search reads
+    n_listed: int  # rows on show before any search
+    effects: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by group: effect, fdr
+
+
+@dataclass(frozen=True)
 class Plot:
     """A figure that is yet to be drawn; `name` is the stem of its file."""
 
     name: str
     caption: str
-    draw: Callable[[], Axes | Figure]
+    draw: "Callable[[], Axes | Figure]"
 
 
 @dataclass(frozen=True)
@@ -90,4 +104,4 @@ class Download:
     frame: pd.DataFrame
 
 
-Block: TypeAlias = Heading | Text | Note | References | Table | Plot | Download
+Block: TypeAlias = Heading | Text | Note | References | Table | Lookup | Plot | Download

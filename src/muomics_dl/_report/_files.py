@@ -1,96 +1,149 @@
-"""Each figure and table is made once, for the page and for the folder beside it."""
+"""Turning a section's figures and tables into files, once, for the page and for the folder."""
 
 import base64
+import gzip
 import io
+import json
 import re
 import zipfile
-from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
-import matplotlib.pyplot as plt
-from matplotlib.figure import Figure
+import numpy as np
 
-from ._blocks import Download, Plot
+from ._blocks import Download, Lookup, Plot
 from ._spreadsheet import to_csv
+from ._words import cell
 
-MOST_EMBEDDED_ROWS = 200_000
+FigureFormat: TypeAlias = Literal["png", "svg", "pdf"]
 
+_MOST_EMBEDDED_ROWS = 200_000
 _ZIP_OVER_BYTES = 500_000
 _DPI = 200
 _PIXELS_AN_INCH = 96
-_MEDIA = {"png": "image/png", "svg": "image/svg+xml", "csv": "text/csv", "zip": "application/zip"}
+_MEDIA = {
+    "png": "image/png",
+    "svg": "image/svg+xml",
+    "pdf": "application/pdf",
+    "csv": "text/csv",
+    "zip": "application/zip",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    """A figure or a table, as bytes."""
+
+    stem: str
+    suffix: str
+    content: bytes
+
+    @property
+    def name(self) -> str:
+        """The name to download it under."""
+        return f"{self.stem}.{self.suffix}"
+
+    @property
+    def address(self) -> str:
+        """The content as a ``data:`` address."""
+        return f"data:{_MEDIA[self.suffix]};base64,{base64.b64encode(self.content).decode()}"
 
 
 @dataclass(frozen=True)
 class Image:
-    """A figure in the page, with its size in CSS pixels."""
+    """A drawn figure: as the page shows it, with its size in CSS pixels, and as it is saved."""
 
-    address: str
+    caption: str
+    shown: File
+    saved: File
     width: int
     height: int
 
 
 @dataclass(frozen=True)
-class Link:
-    """A table in the page. One that is too long has no address."""
+class Sheet:
+    """A whole table: as it is saved, and as the page holds it unless it is too long."""
 
-    name: str
     description: str
     n_rows: int
-    address: str = ""
+    saved: File | None
+    embedded: File | None
+    is_listed: bool  # in the page
 
 
-def _address(content: bytes, suffix: str) -> str:
-    return f"data:{_MEDIA[suffix]};base64,{base64.b64encode(content).decode()}"
+def draw(plot: Plot, figure_format: FigureFormat) -> Image:
+    """Draw a figure in matplotlib's own style, whatever the user's is, and close it."""
+    import matplotlib.pyplot as plt
+
+    files = {}
+    with plt.ioff(), plt.style.context("default"):
+        figure = plot.draw().get_figure(root=True)
+        assert figure is not None
+        try:
+            for suffix in dict.fromkeys(("png", figure_format)):
+                content = io.BytesIO()
+                figure.savefig(content, format=suffix, dpi=_DPI)
+                files[suffix] = File(_stem(plot.name), suffix, content.getvalue())
+        finally:
+            plt.close(figure)
+    width, height = (round(inches * _PIXELS_AN_INCH) for inches in figure.get_size_inches())
+    return Image(plot.caption, files["png"], files[figure_format], width, height)
 
 
-def _zipped(name: str, content: bytes) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return packed.getvalue()
+def warm_up() -> None:
+    """Load matplotlib and its fonts, so that the first figure does not wait for them."""
+    import matplotlib.pyplot as plt
+
+    draw(Plot("", "", lambda: plt.figure(figsize=(1, 1)).add_subplot()), "png")
 
 
-@dataclass
-class Files:
-    """The figures and tables made so far, by their path in an output folder."""
+def tabulate(download: Download, *, saves: bool, lists: bool) -> Sheet:
+    """Write a table as CSV, to be saved or embedded. In the page, a large one is zipped."""
+    n_rows = len(download.frame)
+    embeds = lists and n_rows <= _MOST_EMBEDDED_ROWS
+    if not saves and not embeds:
+        return Sheet(download.description, n_rows, None, None, lists)
+    file = File(_stem(download.name), "csv", to_csv(download.frame))
+    return Sheet(download.description, n_rows, file, _compact(file) if embeds else None, lists)
 
-    figure_format: str = "png"
-    long_tables: bool = False  # whether to make those that the page cannot hold
-    contents: dict[str, bytes] = field(default_factory=dict)
 
-    def draw(self, plot: Plot) -> Image:
-        """Draw a figure in matplotlib's own style, whatever the user's is, and close it."""
-        content = io.BytesIO()
-        with plt.ioff(), plt.style.context("default"):
-            figure = plot.draw().figure
-            assert isinstance(figure, Figure)
-            try:
-                figure.savefig(content, format=self.figure_format, dpi=_DPI)
-            finally:
-                plt.close(figure)
-        self.contents[self._free_path("figures", plot.name, self.figure_format)] = (
-            content.getvalue()
+def pack(lookup: Lookup) -> str:
+    """Encode a searchable table, column by column, for the page's script."""
+    text = (
+        values.astype(object).fillna("") if values.dtype == object else values.map(cell)
+        for _, values in lookup.text.items()
+    )
+    effects = (
+        _json_list(
+            [
+                table["effect"].to_json(orient="values", double_precision=3),
+                np.log10(table["fdr"].clip(lower=1e-301)).to_json(
+                    orient="values", double_precision=3
+                ),
+                table["significant"].eq(True).astype(int).to_json(orient="values"),
+            ]
         )
-        width, height = figure.get_size_inches() * _PIXELS_AN_INCH
-        return Image(_address(content.getvalue(), self.figure_format), round(width), round(height))
+        for table in lookup.effects.values()
+    )
+    columns = json.dumps([list(map(str, values)) for values in text], separators=(",", ":"))
+    content = _json_list([columns, _json_list(effects)])
+    return base64.b64encode(gzip.compress(content.encode(), compresslevel=1, mtime=0)).decode()
 
-    def tabulate(self, download: Download) -> Link:
-        """Write a table as CSV; in the page, a large one is zipped."""
-        path = self._free_path("tables", download.name, "csv")
-        name, n_rows = PurePosixPath(path).name, len(download.frame)
-        if self.long_tables or n_rows <= MOST_EMBEDDED_ROWS:
-            self.contents[path] = to_csv(download.frame)
-        if n_rows > MOST_EMBEDDED_ROWS:
-            return Link(name, download.description, n_rows)
-        if len(content := self.contents[path]) <= _ZIP_OVER_BYTES:
-            return Link(name, download.description, n_rows, _address(content, "csv"))
-        address = _address(_zipped(name, content), "zip")
-        return Link(f"{name}.zip", download.description, n_rows, address)
 
-    def _free_path(self, folder: str, name: str, suffix: str) -> str:
-        # Names hold users' text, and some file systems ignore case.
-        stem = re.sub(r"[^\w-]+", "_", name)[:60].lower()
-        while (path := f"{folder}/{stem}.{suffix}") in self.contents:
-            stem += "_"
-        return path
+def _json_list(items: Iterable[str]) -> str:
+    return f"[{','.join(items)}]"
+
+
+def _compact(file: File) -> File:
+    if len(file.content) <= _ZIP_OVER_BYTES:
+        return file
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(file.name, file.content)
+    return File(file.name, "zip", packed.getvalue())
+
+
+def _stem(name: str) -> str:
+    # Names hold users' text, and some file systems ignore case.
+    return re.sub(r"(?:[^\w-]|_)+", "_", name).strip("_")[:60].lower()

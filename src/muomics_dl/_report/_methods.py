@@ -9,7 +9,8 @@ from typing import Any
 from .. import __version__, _data
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods
-from ._blocks import Block, References, Text
+from . import _cohort, _outcomes, _survival
+from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
 from ._words import counted, listed
@@ -42,21 +43,24 @@ _TESTS = {
 def methods(study: Study) -> Iterator[Block]:
     """Describe what was done, in paragraphs that can go into a paper."""
     paragraphs = []
-    for steps in (
-        (_cohort, _normalization, _embedding, _clustering, _prediction),
-        (_survival, _clinical, _confounders, _markers, _pathways, _validation),
+    for subjects in (
+        (_cohort.methods, _normalization),
+        (_embedding, _clustering, _prediction),
+        (_survival.methods, _outcomes.methods, _confounders),
+        (_markers, _pathways, _validation),
     ):
         sentences: list[str] = []
-        for step in steps:
+        for subject in subjects:
             with suppress(AbsentError):
-                sentences += step(study)
+                sentences += subject(study)
         paragraphs.append(" ".join(sentences))
-    yield from map(Text, filter(None, paragraphs))
     packages = listed(f"{name} {version(name)}" for name in _PACKAGES)
-    yield Text(
-        f"This report was written by muomics_dl {__version__} under Python "
-        f"{platform.python_version()}, with {packages}."
+    paragraphs.append(
+        f"Analyses used muomics_dl {__version__} on MuData (Bredikhin et al. 2022), under Python "
+        f"{platform.python_version()} with {packages}."
     )
+    yield from map(Text, filter(None, paragraphs))
+    yield from (Note(reason) for reason in study.skipped.values())
     cited = " ".join(paragraphs)
     yield References([entry for name, entry in REFERENCES.items() if name in cited])
 
@@ -67,12 +71,6 @@ def _sharing(descriptions: dict[str, str]) -> dict[str, str]:
         text: listed(mod for mod, other in descriptions.items() if other == text)
         for text in descriptions.values()
     }
-
-
-def _cohort(study: Study) -> Iterator[str]:
-    patients = counted(len(_data.patients(study.data)), "patient")
-    assays = listed(_data.modalities(study.data))
-    yield f"The cohort has {patients}, with {assays} held as MuData (Bredikhin et al. 2022)."
 
 
 def _normalization(study: Study) -> Iterator[str]:
@@ -171,31 +169,6 @@ def _prediction(study: Study) -> Iterator[str]:
         )
         if params["abstain"]:
             yield "Patients who were unlike the training cohort got no label."
-
-
-def _survival(study: Study) -> Iterator[str]:
-    for result in study.results("survival").values():
-        params = result.params
-        yield (
-            f"Survival ({params['time']}, {params['event']}) was estimated by the product-limit "
-            "method (Kaplan and Meier 1958) and compared by the log-rank test, with "
-            f"{params['n_permutations']:,} permutations beside the asymptotic p-value."
-        )
-        if "adjusted" in result.table("cox")["model"].tolist():
-            yield (
-                f"What the groups add to {listed(params['covariates'])} was measured by a "
-                "likelihood-ratio test between proportional-hazards models (Cox 1972) of the same "
-                "patients, and by cross-validated concordance."
-            )
-
-
-def _clinical(study: Study) -> Iterator[str]:
-    features = counted(len(study.result("clinical")[1].params["columns"]), "clinical feature")
-    yield (
-        f"The groups were compared on {features} by the Kruskal-Wallis test for numbers and "
-        "ordered levels, and otherwise by the chi-square test or, where counts were small, an "
-        "exact or a permutation test, with false discovery rates (Benjamini and Hochberg 1995)."
-    )
 
 
 def _confounders(study: Study) -> Iterator[str]:

@@ -10,6 +10,9 @@ REFERENCES = {
     "kidney renal clear cell carcinoma subtyping using stacked denoising autoencoders. Sci Rep 9.",
     "Hinton and Salakhutdinov 2006": "Hinton GE, Salakhutdinov RR (2006). Reducing the "
     "dimensionality of data with neural networks. Science 313:504.",
+    "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. Scand J "
+    "Stat 6:65.",
+    "Hubert and Arabie 1985": "Hubert L, Arabie P (1985). Comparing partitions. J Classif 2:193.",
     "Kaplan and Meier 1958": "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete "
     "observations. J Am Stat Assoc 53:457.",
     "Kapp and Tibshirani 2007": "Kapp AV, Tibshirani R (2007). Are clusters found in one dataset "

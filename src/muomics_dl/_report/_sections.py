@@ -2,20 +2,34 @@
 
 from collections.abc import Callable, Iterator
 
-from . import _biology, _cohort, _further, _groups, _outcomes
+from . import _biology, _cohort, _further, _groups, _lookups, _methods, _outcomes, _survival
 from ._blocks import Block
 from ._study import Study
 
 SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Groups": _groups.subtypes,
+    "Patients": _lookups.patients,
     "Choice of k": _groups.choice_of_k,
-    "Survival": _outcomes.survival,
+    "Survival": _survival.survival,
     "Clinical features": _outcomes.clinical,
+    "Other labels": _outcomes.comparison,
     "Confounders": _outcomes.confounders,
     "Markers": _biology.markers,
+    "Look up a feature": _lookups.features,
     "Pathways": _biology.pathways,
     "Validation": _further.validation,
     "The model": _further.model,
     "Cohort": _cohort.cohort,
-    "Patients": _cohort.patients,
+    "Methods": _methods.methods,
 }
+# The command draws a section as soon as it has run the step named here, or else at the end.
+_READY_AFTER = {
+    "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Patients"),
+    "tests": ("Markers", "Survival", "Clinical features", "Confounders", "Look up a feature"),
+    "pathways": ("Pathways",),
+}
+
+
+def ready_after(step: str) -> tuple[str, ...]:
+    """List the sections that can be built once a step of the command has run."""
+    return _READY_AFTER[step]

@@ -1,34 +1,25 @@
 """Finding the stored results that belong to one column of labels."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
 import pandas as pd
-from matplotlib.colors import to_hex
 
 from .. import _data, get
 from .._data import Data, Result
 from .._utils.errors import NothingToCompareError, StaleResultError
-from ._blocks import Finding, Note, Tone
-
-_ARGUMENTS = {
-    "survival": "mdata, covariates=['age', 'stage']",
-    "differential": "mdata, {mod!r}",
-    "enrich": "mdata, {mod!r}, gene_sets=mu.datasets.reactome()",
-}
+from .._utils.progress import log
+from ._blocks import Finding, Tone
 
 Reply: TypeAlias = tuple[str, str, Tone]  # the answer in a few words, and the evidence
 
 
 class AbsentError(Exception):
-    """There is no result to show; the note says why."""
-
-    def __init__(self, text: str, call: str = "") -> None:
-        super().__init__(text)
-        self.note = Note(text, call)
+    """There is no result to show; the message tells a reader of the page why."""
 
 
 @dataclass(frozen=True)
@@ -38,20 +29,27 @@ class Study:
     data: Data
     groupby: str
     skipped: Mapping[str, str] = field(default_factory=dict)
+    compare_with: Sequence[str] = ()  # other columns of labels
     # Loading checks a fingerprint of the data, and several sections want the same result.
-    _loaded: dict[tuple[str, str | None], dict[str, Result]] = field(default_factory=dict)
+    _loaded: dict[tuple[str, str | None], dict[str, Result]] = field(
+        default_factory=dict, init=False
+    )
 
     @cached_property
     def labels(self) -> pd.Series:
         """Each patient's group."""
         if self.groupby == "subtype" and not _data.has_column(self.data, self.groupby):
-            raise AbsentError("Subtypes have not been sought yet.", "mu.tl.subtype(mdata)")
+            raise AbsentError("Subtypes have not been sought yet.")
         return _data.groups(self.data, self.groupby)
 
     @cached_property
     def colors(self) -> dict[str, str]:
         """Each group's colour, as the figures have it."""
         colors = _data.group_colors(self.data, self.groupby)
+        if all(re.fullmatch("#[0-9a-f]{6}", color) for color in colors.values()):
+            return colors  # with no need to load matplotlib
+        from matplotlib.colors import to_hex
+
         return {group: to_hex(color) for group, color in colors.items()}
 
     @cached_property
@@ -59,15 +57,11 @@ class Study:
         """The record of the clustering that wrote the labels."""
         n_groups = self.labels.nunique()
         if self.groupby not in _data.stored_keys(self.data, *_data.CLUSTERING_TOOLS):
-            taken = self.groupby == "subtype"
-            raise AbsentError(
-                f"These {n_groups} groups were not found by clustering this cohort.",
-                "mu.tl.subtype(mdata, key_added='found')" if taken else "mu.tl.subtype(mdata)",
-            )
+            raise AbsentError(f"These {n_groups} groups were not found by clustering this cohort.")
         try:
             return _data.load(self.data, self.groupby, *_data.CLUSTERING_TOOLS)
         except StaleResultError as error:
-            raise AbsentError(str(error)) from None
+            raise AbsentError(_outdated(error)) from None
 
     @cached_property
     def consensus(self) -> Result:
@@ -75,8 +69,7 @@ class Study:
         if self.clustering.tool != "consensus":
             raise AbsentError(
                 "One run of k-means cut the cohort, which tests neither whether there are subtypes "
-                "nor how stable they are.",
-                f"mu.tl.consensus(mdata, k={self.clustering.values['k']})",
+                "nor how stable they are."
             )
         return self.clustering
 
@@ -119,7 +112,7 @@ class Study:
             try:
                 result = _data.load(self.data, key, tool, mod=mod)
             except StaleResultError as error:
-                stale = str(error)
+                stale = _outdated(error)
             else:
                 if result.params.get("groupby", self.groupby) == self.groupby:
                     found[key] = result
@@ -152,13 +145,7 @@ class Study:
             return error
         except NothingToCompareError:
             return AbsentError("There are not two groups, so there is nothing to compare.")
-        if reason := self.skipped.get(tool, stale):
-            return AbsentError(reason)
-        mods = _data.modalities(self.data)
-        arguments = _ARGUMENTS.get(tool, "mdata").format(mod="rna" if "rna" in mods else min(mods))
-        if self.groupby != "subtype" and tool != "enrich":
-            arguments += f", groupby={self.groupby!r}"
-        return AbsentError("This has not been computed.", f"mu.tl.{tool}({arguments})")
+        return AbsentError(self.skipped.get(tool, stale) or "This analysis was not run.")
 
     def ask(self, question: str, reply: Callable[["Study"], Reply]) -> Finding:
         """Answer a question, or say why it could not be."""
@@ -166,3 +153,9 @@ class Study:
             return Finding(question, *reply(self))
         except AbsentError as absent:
             return Finding(question, "Not tested", str(absent), "unknown")
+
+
+def _outdated(error: StaleResultError) -> str:
+    """Tell the analyst which call to repeat, and return what the page's reader needs to know."""
+    log.warning("The report leaves out a result. %s", error)
+    return "The data have changed since this was analysed, so the result is left out."

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from .._utils.text import format_p
-from .._utils.units import DAYS_IN
+
+_ASSAYS = {
+    "rna": "RNA",
+    "mrna": "mRNA",
+    "mirna": "miRNA",
+    "cna": "copy number",
+    "cnv": "copy number",
+    "rppa": "RPPA",
+}
 
 
 def listed(items: Iterable[object]) -> str:
@@ -28,9 +36,11 @@ def percent(share: float) -> str:
     return f"{share if share in (0, 1) else np.clip(share, 0.01, 0.99):.0%}"
 
 
-def p_value(value: float) -> str:
+def p_value(value: float, n_permutations: int | None = None) -> str:
     """Write a p-value for a table."""
-    return "" if np.isnan(value) else format_p(value).removeprefix("= ")
+    if np.isnan(value):
+        return ""
+    return format_p(value).removeprefix("= ")
 
 
 def decimals(values: pd.Series, places: int) -> pd.Series:
@@ -60,6 +70,9 @@ def intervals(table: pd.DataFrame, absent: str) -> list[str]:
     return [mid if mid == absent else f"{mid} ({low} to {high})" for mid, low, high in written]
 
 
-def time_unit(time: str) -> tuple[str, float]:
-    """Return the unit in which a column of times is shown, and how many of its own make one."""
-    return ("years", DAYS_IN["years"]) if "days" in time.lower() else (time, 1.0)
+def plain(name: str) -> str:
+    """Write the name of an assay or of a clinical column as a paper would."""
+    if name.lower() in _ASSAYS:
+        return _ASSAYS[name.lower()]
+    words = name.replace("_", " ").strip()
+    return words.lower() if words.isupper() and len(words) > 4 else words

@@ -1,126 +1,121 @@
 """What each command does, once its options and its output folder have been checked."""
 
-import argparse
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
-from .. import _data, datasets, io, models, pp, tl
+import pandas as pd
+
+from .. import _data, io, models, tl
 from .._data import Data
 from .._report._study import Study
-from ..tl._clustering import check_slots
+from .._utils.errors import examples
 from ._console import Console
-from ._output import Output
-from ._results import write_results
-from ._testing import Tests, check_columns
+from ._helper import Helper
+from ._output import COHORT, read_manifest
+from ._reading import check_columns, read, read_names
+from ._results import Results
+from ._settings import CommandSettings
+from ._testing import Tests
 
-_DEMO_TITLE = "Adrenocortical carcinoma (TCGA Research Network)"
+_SPARE_KEY = "muomics_subtype"
+_OUR_COLUMNS = ["subtype", *(f"subtype_{name}" for name in ("confidence", "consensus", "reason"))]
 
 
-def carry_out(options: argparse.Namespace, output: Output, console: Console) -> None:
+def analyze(settings: CommandSettings, console: Console, helper: Helper) -> None:
     """Analyse the cohort as the command asks, and write the results."""
-    if options.command in ("predict", "validate"):
-        study, model = _apply_model(options, console), None
-    else:
-        study, model = _find_subtypes(options, console)
-    name = _DEMO_TITLE if options.command == "demo" else options.cohort.resolve().name
-    console.step("Writing the report")
-    write_results(study, model, options.title or name, options, output, console)
+    commands = {"demo": _run, "run": _run, "signature": _signature}
+    commands.get(settings.command, _label)(settings, console, Results(settings, console, helper))
 
 
-def _read(options: argparse.Namespace, source: Path, **overrides: Any) -> Data:
-    settings = {"patients_in", "decimal", "encoding", "samples", "clinical"}
-    return io.read_cohort(source, **{name: getattr(options, name) for name in settings} | overrides)
-
-
-def _read_cohort(options: argparse.Namespace, console: Console) -> tuple[Data, str]:
-    """Return the cohort, and a key for the labels under which it has nothing of the user's."""
-    console.step("Reading the cohort")
-    mdata = datasets.acc() if options.command == "demo" else _read(options, options.cohort)
-    _data.modalities(mdata, options.mods)
-    try:
-        check_slots(mdata, "subtype")
-    except ValueError:
-        console.warn("The cohort has its own 'subtype', so in the h5mu ours is 'muomics_subtype'.")
-        return mdata, "muomics_subtype"
-    return mdata, "subtype"
-
-
-def _find_subtypes(options: argparse.Namespace, console: Console) -> "tuple[Study, models.Model]":
+def _run(settings: CommandSettings, console: Console, results: Results) -> None:
     from .._nn.device import resolve_device
+    from ._second_pass import subtypes
+    from ._subtyping import check_options
 
-    resolve_device(options.device)
-    if options.normals and options.preset != "young2017":
-        raise ValueError("--normals is used only by --preset young2017.")
-    if options.batch and options.preset == "young2017":
-        raise ValueError("--preset young2017 cannot remove a batch; leave out --batch.")
-    mdata, key = _read_cohort(options, console)
-    check_columns(mdata, "--batch", [options.batch])
-    tests = Tests.planned(options, mdata, console)
-    tests.preset = "gu2019" if options.preset == "gu2019" else None
-
-    console.step("Normalising, training and clustering")
-    model = tl.subtype(
-        mdata,
-        k=options.k,
-        model=options.model,
-        preset=options.preset,
-        mods=_prepare(options, mdata),
-        model_args={"epochs": options.epochs},
-        device=options.device,
-        rng=options.seed,
-        key_added=key,
-    )
-    tests.run(mdata, key)
+    resolve_device(settings.device)
+    check_options(settings)
+    console.step("Reading the cohort")
+    mdata = read(settings)
+    key = _free_key(mdata, console)
+    tests = Tests.planned(settings, mdata, console)
+    model, training = subtypes(settings, mdata, key, console)
+    study = Study(mdata, key, tests.skipped, settings.compare_with)
+    tests.run(study, results.begin)
     if len(model.groups) > 1:
         with tests.attempt("importance", "The assays' importance was not measured"):
             tl.importance(mdata, model)
-    return Study(mdata, key, tests.skipped), model
+    results.write(study, model, training)
 
 
-def _prepare(options: argparse.Namespace, mdata: Data) -> list[str] | None:
-    """Normalise where the options need more than ``tl.subtype`` does; return the assays to use."""
-    if options.batch or options.preset == "gu2019":  # also in an h5mu that was normalised before
-        pp.normalize(mdata, mods=options.mods, batch=options.batch, preset=options.preset)
-    if options.preset != "young2017":
-        return options.mods
-    if options.normals:
-        normals = _read(options, options.normals, samples="all", clinical=None)
-    else:
-        try:
-            normals = _read(options, options.cohort, samples="normal")
-        except ValueError as error:
-            raise ValueError(
-                f"--preset young2017 needs normal tissue: pass --normals. {error}"
-            ) from None
-    cna = "cna" if "cna" in _data.modalities(mdata) else None
-    mods = [mod for mod in options.mods or [] if mod != cna]
-    for mod in mods or [None]:
-        pp.discretize(mdata, mod, normals=normals, cna=cna)
-        pp.filter_bernoulli(mdata, mod)
-    return mods or None
+def _signature(settings: CommandSettings, console: Console, results: Results) -> None:
+    assert settings.cohort
+    console.step("Reading the cohort")
+    is_run = "files" in read_manifest(settings.cohort)
+    mdata = read(settings, settings.cohort / COHORT if is_run else None)
+    groupby = settings.groupby or (_SPARE_KEY if _data.has_column(mdata, _SPARE_KEY) else "subtype")
+    if not settings.groupby and not _data.has_column(mdata, groupby):
+        raise ValueError("There are no subtypes here. Pass a run's output folder, or --groupby.")
+    check_columns(mdata, "--groupby", [groupby])
+    mods = list(_data.modalities(mdata, settings.mod))
+    usual = mods if len(mods) == 1 else [mod for mod in mods if mod.lower() in ("rna", "mrna")]
+    if len(usual) != 1:
+        raise ValueError(f"Name the panel's assay with --mod: one of {examples(mods, 20)}.")
+    console.step("Choosing and cross-validating the panel")
+    model = tl.signature(
+        mdata,
+        usual[0],
+        groupby=groupby,
+        n_features=settings.n_features,
+        features=read_names(settings.features) or None,
+        rng=settings.seed,
+    )
+    results.write(Study(mdata, groupby), model)
 
 
-def _apply_model(options: argparse.Namespace, console: Console) -> Study:
-    model = io.read_model(options.model)
+def _label(settings: CommandSettings, console: Console, results: Results) -> None:
+    assert settings.model_file
+    model = io.read_model(settings.model_file)
     if not isinstance(model, models.Model):
-        raise ValueError(f"{options.model} is an encoder, which knows no subtypes. Pass a model.")
-    mdata, key = _read_cohort(options, console)
-    shared: dict[str, Any] = {
-        name: getattr(options, name) for name in ("mods", "refit_scaling", "abstain")
-    }
+        raise ValueError(f"{settings.model_file} is an encoder, with no subtypes. Pass a model.")
+    feature_map = _read_feature_map(settings)
+    console.step("Reading the cohort")
+    mdata = read(settings)
+    tests = Tests.planned(settings, mdata, console) if settings.command == "validate" else None
+    reference = settings.reference and io.read_cohort(settings.reference)
+    key = _free_key(mdata, console)
     key_added = None if key == "subtype" else key
-    if options.command == "predict":
-        console.step("Labelling")
-        tl.predict(
-            mdata, model, min_confidence=options.min_confidence, key_added=key_added, **shared
-        )
-        return Study(mdata, key)
+    labelling = {"mods": settings.mods or None, "abstain": settings.abstain, **feature_map}
+    console.step("Labelling")
+    tl.predict(
+        mdata, model, min_confidence=settings.min_confidence, key_added=key_added, **labelling
+    )
+    study = Study(mdata, _predicted_column(mdata, key))
+    if tests:
+        console.step("Validating")
+        outcome = dict(zip(("time", "event"), next(iter(tests.endpoints.values())), strict=True))
+        tl.validate(mdata, model, reference=reference, rng=settings.seed, **labelling, **outcome)
+        study = replace(study, skipped=tests.skipped, compare_with=settings.compare_with)
+        tests.run(study, results.begin)
+    results.write(study)
 
-    tests = Tests.planned(options, mdata, console)
-    reference = options.reference and io.read_cohort(options.reference)
-    console.step("Labelling and validating")
-    tl.predict(mdata, model, key_added=key_added, **shared)
-    shared |= tests.outcome
-    tl.validate(mdata, model, reference=reference, rng=options.seed, **shared)
-    tests.run(mdata, key)
-    return Study(mdata, key, tests.skipped)
+
+def _free_key(mdata: Data, console: Console) -> str:
+    """Return a key for the labels under which the cohort has nothing of the user's."""
+    try:
+        _data.check_key(mdata, "subtype")
+        _data.check_writable(mdata, _OUR_COLUMNS)
+    except ValueError:
+        console.warn(f"The cohort has its own 'subtype', so in the h5mu ours is {_SPARE_KEY!r}.")
+        return _SPARE_KEY
+    return "subtype"
+
+
+def _predicted_column(mdata: Data, key: str) -> str:
+    is_clustered = key in _data.stored_keys(mdata, *_data.CLUSTERING_TOOLS)
+    return f"{key}_predicted" if is_clustered else key
+
+
+def _read_feature_map(settings: CommandSettings) -> dict[str, dict[str, str]]:
+    if settings.feature_map is None:
+        return {}
+    table = pd.read_csv(settings.feature_map, sep=None, engine="python", header=None, dtype=str)
+    return {"feature_map": dict(zip(table[0], table[1], strict=True))}

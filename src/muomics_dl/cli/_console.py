@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._utils.progress import log
-from ._arguments import PROGRAM
+from ._settings import PROGRAM
 
 # The library's advice names its arguments, which are options here.
 _ARGUMENT = re.compile(
-    r"(?<![\w(])(k|mods|device|covariates|samples|patients_in|decimal|encoding|refit_scaling"
-    r"|reference)=(True\b|(?=\S)(?![.,;](\s|$))(?P<valued>)|)"
+    r"(?<![\w(])(k|mods|device|covariates|samples|patients_in|decimal|encoding|reference"
+    r"|batch|regress_out|feature_map|n_features|features|groupby)=(True\b|(?=\S)(?![.,;](\s|$))(?P<valued>)|)"
 )
+_ADVICE = re.compile(r"\bmu\.|\w=|--\w")
 
 
 def in_shell_terms(message: object) -> str:
@@ -24,8 +25,17 @@ def in_shell_terms(message: object) -> str:
     def option(found: re.Match[str]) -> str:
         return f"--{found[1].replace('_', '-')}{'' if found['valued'] is None else ' '}"
 
-    text = str(message).replace("mu.pp.normalize(batch=)", "--batch")
+    text = str(message)
+    text = re.sub(
+        r"(?:mu\.)?pp\.normalize\((?:mdata, )?((?:batch|regress_out)=[^()]*)\)", r"\1", text
+    )
     return _ARGUMENT.sub(option, " ".join(text.split()))
+
+
+def for_readers(message: object) -> str:
+    """Drop a message's advice on calls and options, which a reader of the report cannot follow."""
+    first, *rest = re.split(r"(?<=\.) (?=[A-Z])", " ".join(str(message).split()))
+    return " ".join([first, *(sentence for sentence in rest if not _ADVICE.search(sentence))])
 
 
 class Console(logging.Handler):
@@ -36,12 +46,17 @@ class Console(logging.Handler):
         self._quiet = quiet
         self._shows_steps = verbose or (sys.stderr.isatty() and not quiet)
         self._start = time.perf_counter()
-        self._warned: set[str] = set()
+        self.warnings: set[str] = set()
 
     def step(self, text: str) -> None:
         """Say what starts now, on a terminal."""
         if self._shows_steps:
             print(f"[{time.perf_counter() - self._start:5.1f} s] {text}", file=sys.stderr)
+
+    def notice(self, text: str) -> None:
+        """Say something about the run that its user should know, terminal or not."""
+        if not self._quiet:
+            print(text, file=sys.stderr)
 
     def result(self, text: str) -> None:
         """Print what was found. A terminal that lacks a character must not fail a finished run."""
@@ -51,8 +66,8 @@ class Console(logging.Handler):
 
     def warn(self, message: object) -> None:
         """Print a warning once, as one plain line."""
-        if (text := in_shell_terms(message)) not in self._warned:
-            self._warned.add(text)
+        if (text := in_shell_terms(message)) not in self.warnings:
+            self.warnings.add(text)
             print(f"warning: {text}", file=sys.stderr)
 
     def error(self, message: object) -> None:

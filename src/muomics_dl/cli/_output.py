@@ -7,17 +7,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from .. import __version__
 from .._utils import files
-from ._arguments import PROGRAM
+from ._settings import PROGRAM, CommandSettings
 
 REPORT, LABELS, MODEL, COHORT = "report.html", "labels.csv", "model.safetensors", "cohort.h5mu"
+SIGNATURE = "signature.csv"
 TABLES, FIGURES = "tables", "figures"
 
 _MANIFEST = f"{PROGRAM}.json"
-_FILES = (REPORT, LABELS, MODEL, COHORT)
-_IN_FOLDER = re.compile(rf"({TABLES}|{FIGURES})/[\w-]+\.(csv|png|svg)")
+_FILES = (REPORT, LABELS, MODEL, COHORT, SIGNATURE)
+_FILES_OF = {
+    **dict.fromkeys(("demo", "run"), (REPORT, LABELS, MODEL, COHORT)),
+    **dict.fromkeys(("predict", "validate"), (REPORT, LABELS, COHORT)),
+    "signature": (REPORT, SIGNATURE, MODEL),
+}
+_IN_FOLDER = re.compile(rf"({TABLES}|{FIGURES})/[\w-]+\.(csv|png|svg|pdf)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,11 @@ class Output:
     folder: Path
     overwrite: bool
     names: Sequence[str]  # the files that are known from the start to be written
+
+    @classmethod
+    def of(cls, settings: CommandSettings) -> Self:
+        """Return the folder that a command is to write to."""
+        return cls(settings.out, settings.overwrite, _FILES_OF[settings.command])
 
     def check(self, inputs: Sequence[Path]) -> None:
         """Refuse inputs that are absent or in the way, and a folder that cannot take the output."""
@@ -69,24 +81,35 @@ class Output:
     def _earlier(self) -> list[str]:
         """List what the last run wrote, believing its manifest only for names that we use."""
         try:
-            names = json.loads((self.folder / _MANIFEST).read_bytes())["files"]
+            names = read_manifest(self.folder)["files"]
             return [_MANIFEST, *(n for n in names if n in _FILES or _IN_FOLDER.fullmatch(n))]
-        except (OSError, ValueError, KeyError, TypeError):
+        except (KeyError, TypeError):
             return []
 
     @contextmanager
-    def drafting(self, settings: dict[str, object]) -> Iterator[Path]:
-        """Yield an empty folder, whose files move into place only if the block succeeds."""
+    def drafting(self, record: dict[str, object]) -> Iterator[Path]:
+        """Yield an empty folder, whose files move into place only if the block succeeds.
+
+        The manifest takes `record` as it is when the block ends.
+        """
         with ExitStack() as tidy:
             _make_folder(self.folder, tidy)
             with files.drafting(self.folder) as draft:
                 yield draft
                 written = (path for path in draft.rglob("*") if path.is_file())
                 names = sorted(path.relative_to(draft).as_posix() for path in written)
-                manifest = {"version": __version__, "options": settings, "files": names}
+                manifest = {"version": __version__, **record, "files": names}
                 (draft / _MANIFEST).write_text(json.dumps(manifest, indent=2, default=str))
                 self._check_folder(names)  # another run may have finished meanwhile
                 files.swap_in(draft, [*names, _MANIFEST], outdated=self._earlier())
+
+
+def read_manifest(folder: Path) -> Any:
+    """Return the manifest of the command that wrote a folder, or an empty one."""
+    try:
+        return json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return {}
 
 
 def _make_folder(folder: Path, tidy: ExitStack) -> None:

@@ -1,23 +1,31 @@
 """Writing a command's results, and saying where they are."""
 
-import argparse
 import textwrap
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-
-import matplotlib as mpl
+from typing import TYPE_CHECKING
 
 from .. import io, models
-from .._report._files import Files
-from .._report._page import render
+from .._report._blocks import Answer
+from .._report._files import File, Image
+from .._report._page import PageSettings, Section, render
+from .._report._sections import SECTIONS, ready_after
 from .._report._study import Study
 from .._report._summary import summarize
 from ._console import Console
-from ._output import COHORT, FIGURES, LABELS, MODEL, REPORT, TABLES, Output
+from ._helper import Helper
+from ._output import COHORT, FIGURES, LABELS, MODEL, REPORT, SIGNATURE, TABLES, Output
+from ._settings import CommandSettings
+
+if TYPE_CHECKING:
+    from ._second_pass import Training
 
 _WIDTH = 88
+_DEMO_TITLE = "Adrenocortical carcinoma (TCGA Research Network)"
 _CONTENTS = {
     REPORT: "the report: start here",
     LABELS: "each patient's label",
+    SIGNATURE: "the panel, to apply in R or a spreadsheet",
     TABLES: "every table, as CSV",
     FIGURES: "every figure",
     MODEL: "the model, for predict and validate",
@@ -25,37 +33,66 @@ _CONTENTS = {
 }
 
 
-def write_results(
-    study: Study,
-    model: "models.Model | None",
-    title: str,
-    options: argparse.Namespace,
-    output: Output,
-    console: Console,
-) -> None:
-    """Write the report, its figures and tables, the model and the cohort; then sum up."""
-    mpl.use("agg")  # whatever the user's back end is, it may need a display
-    files = Files(options.figure_format, long_tables=True)
-    page = render(study, title, files)
-    contents = {**files.contents, REPORT: page}
-    contents[LABELS] = contents.pop(f"{TABLES}/{LABELS}")
-    with output.drafting(vars(options)) as draft:
-        for name, content in contents.items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            (draft / name).write_bytes(content)
-        if model is not None:
-            model.save(draft / MODEL)
-        io.write_h5mu(study.data, draft / COHORT)
-        written = [name for name in _CONTENTS if (draft / name).exists()]
-    console.result(f"{_summary(study)}\n\n{_listing(output.folder, written)}")
+@dataclass(frozen=True)
+class Results:
+    """The report and the files of one command."""
+
+    settings: CommandSettings
+    console: Console
+    helper: Helper
+
+    @property
+    def _page(self) -> PageSettings:
+        asked = self.settings
+        title = asked.title or (asked.cohort.resolve().name if asked.cohort else _DEMO_TITLE)
+        return PageSettings(title, asked.figure_format, asked.patient_ids, saves_tables=True)
+
+    def begin(self, study: Study, step: str) -> None:
+        """Start on the sections that need no step after this one."""
+        self.helper.begin(study, ready_after(step), self._page)
+
+    def write(
+        self, study: Study, model: "models.Model | None" = None, training: "Training | None" = None
+    ) -> None:
+        """Write the report, its figures and tables, the model and the cohort; then sum up."""
+        self.console.step("Writing the report")
+        self.helper.begin(study, SECTIONS, self._page)
+        output, record = Output.of(self.settings), {"options": asdict(self.settings)}
+        with output.drafting(record) as draft:
+            if model is not None:
+                model.save(draft / MODEL)
+            if COHORT in output.names:
+                io.write_h5mu(study.data, draft / COHORT)
+            if training:
+                from ._second_pass import file_digests
+
+                record["training"] = asdict(replace(training, files=file_digests(draft)))
+            answer, sections = summarize(study), self.helper.finish(study, self._page)
+            (draft / REPORT).write_bytes(render(study, answer, sections, self._page))
+            _save_files(sections, draft, output)
+            written = [name for name in _CONTENTS if (draft / name).exists()]
+        self.console.result(f"{_summary(answer)}\n\n{_listing(output.folder, written)}")
 
 
-def _summary(study: Study) -> str:
-    found = summarize(study)
-    lines = [f"{found.headline}.", textwrap.fill(found.meaning, _WIDTH)]
-    lines += [*(f"  {line}" for line in found.details), ""]
-    width = max((len(finding.question) for finding in found.findings), default=0)
-    lines += [f"  {finding.question:{width}}  {finding.answer}" for finding in found.findings]
+def _save_files(sections: list[Section], draft: Path, output: Output) -> None:
+    files: list[tuple[str, File]] = []
+    for section in sections:
+        files += [(FIGURES, block.saved) for block, _ in section.blocks if isinstance(block, Image)]
+        files += [(TABLES, sheet.saved) for sheet in section.sheets if sheet.saved]
+    for folder, file in files:
+        path = draft / file.name if file.name in output.names else draft / folder / file.name
+        while path.exists():  # two of the user's names can give one stem
+            path = path.with_stem(f"{path.stem}_")
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(file.content)
+
+
+def _summary(answer: Answer) -> str:
+    lines = [f"{answer.headline}.", textwrap.fill(answer.meaning, _WIDTH)]
+    indents = {"initial_indent": "  ", "subsequent_indent": "    "}
+    lines += [textwrap.TextWrapper(_WIDTH, **indents).fill(line) for line in answer.details]
+    width = max((len(finding.question) for finding in answer.findings), default=0)
+    lines += ["", *(f"  {found.question:{width}}  {found.answer}" for found in answer.findings)]
     return "\n".join(lines).rstrip()
 
 

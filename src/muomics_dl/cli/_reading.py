@@ -1,0 +1,70 @@
+"""Reading a cohort as the options say, and showing what was decided."""
+
+import shutil
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from .. import _data, datasets, get, io
+from .._data import Data
+from .._report._words import counted
+from .._utils.errors import examples
+from ._console import Console, in_shell_terms
+from ._run_table import with_run_table
+from ._settings import PROGRAM, CommandSettings
+
+
+def read(settings: CommandSettings, source: Path | None = None, **overrides: Any) -> Data:
+    """Read the cohort, or another source in the same way."""
+    if (source := source or settings.cohort) is None:
+        return datasets.acc()
+    names = ("clinical", "samples", "patients_in", "decimal", "encoding")
+    given = {name: getattr(settings, name) for name in names if getattr(settings, name)}
+    return io.read_cohort(source, **given | overrides)
+
+
+def read_names(path: Path | None) -> list[str]:
+    """Read a file with a name on each line."""
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path else []
+    names = [line.strip().strip('"') for line in lines if line.strip() and line[0] != "#"]
+    if path and not names:
+        raise ValueError(f"{path} holds no name. Put one on each line.")
+    return names
+
+
+def check_columns(mdata: Data, option: str, names: list[str]) -> None:
+    """Refuse columns that an option names and the cohort lacks."""
+    if absent := [name for name in names if not _data.has_column(mdata, name)]:
+        present = examples(_data.column_names(mdata), 20) or "no columns"
+        raise ValueError(f"{option} names {examples(absent)}, but the clinical data has {present}.")
+
+
+def check(settings: CommandSettings, console: Console) -> None:
+    """Print each decision that reading makes, and on request draft a file that states them."""
+    folder = settings.cohort
+    assert folder
+    if settings.write and folder.is_file():
+        raise ValueError(f"--write drafts a cohort.toml in a folder, but {folder} is a file.")
+    mdata = read(settings)
+    with_run_table({"command": "run", "cohort": folder})
+    width = min(shutil.get_terminal_size().columns, 100)
+    lines = []
+    for source, decisions in get.reading(mdata).groupby("source", sort=False, observed=True):
+        lines.append(str(source))
+        for row in decisions.itertuples():
+            text = f"{row.decision} ({row.evidence})" if row.evidence else row.decision
+            lines += textwrap.wrap(text, width, initial_indent="  - ", subsequent_indent="    ")
+            if row.option:
+                lines.append(f"      to change: {in_shell_terms(row.option)}")
+        lines.append("")
+    lines.append(f"{counted(len(_data.patients(mdata)), 'patient')} in all.")
+    for mod, adata in _data.modalities(mdata).items():
+        sizes = f"{counted(adata.n_obs, 'patient')}, {counted(adata.n_vars, 'feature')}"
+        lines.append(f"  {mod}: {sizes}; read as {_data.kind_of(mdata, mod).replace('_', ' ')}")
+    if settings.write:
+        from ..io._cohort_file import write_draft
+
+        lines.append(f"\nWrote {write_draft(folder, mdata)}. Edit whatever is wrong above.")
+    elif folder.is_dir() and not (folder / "cohort.toml").exists():
+        lines.append(f"\nIf any of this is wrong, '{PROGRAM} check --write' drafts a cohort.toml.")
+    console.result("\n".join(lines))
