@@ -20,6 +20,7 @@ class Distribution(NamedTuple):
 # What the papers' networks share: one sigmoid stack, trained layer by layer from a random start.
 _CLASSIC_NETWORK = {
     "n_axes": 0,
+    "weigh_modalities": False,
     "activation": "sigmoid",
     "visible": "bernoulli",
     "layerwise": True,

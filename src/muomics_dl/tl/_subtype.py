@@ -112,6 +112,7 @@ def subtype(
     with _data.writing(mdata):
         scalers, inputs = normalize_for(mdata, mods, preset)
         encoders = [network.train(mdata, scalers, inputs) for network in networks]
+        scalers, inputs = encoders[0].scalers, encoders[0].select(inputs)  # without noise assays
         reps = [network.rep for network in networks]
         cluster(mdata, clustering, use_rep=reps, normalized=(scalers, inputs))
         labels, colors = _data.groups(mdata, key_added), _data.group_colors(mdata, key_added)
