@@ -1,9 +1,11 @@
 """Time the main path beside snfpy, mofapy2 and ConsensusClusterPlus, and print the ratios."""
 
+import importlib
 import tempfile
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -36,42 +38,44 @@ def kirc_shape() -> MuData:
 
 
 def time_ours() -> tuple[float, float, float]:
-    def three_steps() -> None:
-        mu.pp.normalize(mdata)
+    """Time ``tl.subtype`` from raw values, and the network and k-means from normalised ones."""
+
+    def embed_and_cluster() -> None:
         mu.tl.sda(mdata)
         mu.tl.kmeans(mdata, k=3)
 
     warnings.simplefilter("ignore", mu.ConfounderWarning)
-    mu.tl.subtype(mu.datasets.simulate(n_obs=30))  # imports are not timed, for the peers either
+    mu.tl.subtype(mu.datasets.simulate(n_obs=60))  # imports are not timed, for the peers either
     mdata = kirc_shape()
-    steps, memory = seconds(three_steps, repeats=2), peak_gigabytes()
+    whole, memory = seconds(lambda: mu.tl.subtype(mdata)), peak_gigabytes()
     fresh = [kirc_shape(), kirc_shape()]
-    return steps, memory, seconds(lambda: mu.tl.subtype(fresh.pop()), repeats=2)
+    whole = min(whole, seconds(lambda: mu.tl.subtype(fresh.pop()), repeats=2))
+    mu.pp.normalize(mdata)
+    return whole, memory, seconds(embed_and_cluster, repeats=3)
 
 
 def time_peer(name: str, n_features: int | str) -> float:
     """Time a peer from normalised values, which it is given for free."""
     import _peers
-    import mofapy2.run.entry_point  # noqa: F401
-    import snf  # noqa: F401
+
+    importlib.import_module({"snf": "snf", "mofa": "mofapy2.run.entry_point"}[name])
 
     mdata = kirc_shape()
     mu.pp.normalize(mdata, n_features=n_features, deduplicate=False)
     assays = [mu.get.normalized(mdata, mod).to_numpy() for mod in mdata.mod]
-    return seconds(lambda: getattr(_peers, name)(assays, 0)(3))
+    return seconds(lambda: getattr(_peers, name)(assays, 0)(3), repeats=3 if name == "snf" else 1)
 
 
-def main_path() -> None:
-    steps, memory, whole = alone(time_ours)
-    print(f"normalize + sda + kmeans at the KIRC paper's shape: peak memory {memory:.2f} GB")
-    for n_features in ("all", 3000):
-        snf, mofa = (alone(time_peer, name, n_features) for name in ("snf", "mofa"))
-        print_ratio("normalize + sda + kmeans", steps, f"snfpy, {n_features} features", snf)
-        print_ratio("normalize + sda + kmeans", steps, f"mofapy2, {n_features} features", mofa)
-        print_ratio("tl.subtype", whole, f"mofapy2, {n_features} features", mofa)
+def main_path(peer: str) -> None:
+    whole, memory, steps = alone(time_ours)
+    print(f"tl.subtype at the KIRC paper's shape: peak memory {memory:.2f} GB")
+    for n_features in (3000, "all"):
+        theirs, title = alone(time_peer, peer, n_features), f"{peer}, {n_features} features"
+        print_ratio("tl.subtype, from raw values", whole, title, theirs)
+        print_ratio("sda + kmeans, from normalised values", steps, title, theirs)
 
 
-def codes(n_patients: int) -> np.ndarray:
+def embedding(n_patients: int) -> np.ndarray:
     rng = np.random.default_rng(0)
     return rng.normal(size=(6, 100))[rng.integers(6, size=n_patients)] + rng.normal(
         size=(n_patients, 100)
@@ -81,15 +85,17 @@ def codes(n_patients: int) -> np.ndarray:
 def time_consensus(n_patients: int, repeats: int) -> tuple[float, float]:
     cluster = mu.tl.consensus
     names = pd.DataFrame(index=[f"P{number}" for number in range(n_patients)])
-    adata = AnnData(obs=names, obsm={"codes": codes(n_patients)})
+    adata = AnnData(obs=names, obsm={"embedding": embedding(n_patients)})
     settings = {"method": "average", "n_resamples": 100, "k_range": range(2, 16)}
-    return seconds(lambda: cluster(adata, use_rep="codes", **settings), repeats), peak_gigabytes()
+    return seconds(
+        lambda: cluster(adata, use_rep="embedding", **settings), repeats
+    ), peak_gigabytes()
 
 
 def time_consensusclusterplus(n_patients: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "codes.txt")
-        np.savetxt(path, codes(n_patients))
+        path = Path(folder, "embedding.txt")
+        np.savetxt(path, embedding(n_patients))
         printed = run_r(
             f"library(ConsensusClusterPlus); pdf(NULL); x <- t(as.matrix(read.table('{path}')));"
             "took <- system.time(ConsensusClusterPlus(x, maxK = 15, reps = 100, pItem = 0.8,"
@@ -124,7 +130,12 @@ def large() -> None:
     print(alone(time_large, 100_000, {"rna": 2000}), flush=True)
 
 
-JOBS = {"main": main_path, "consensus": consensus, "large": large}
+JOBS = {
+    "snf": partial(main_path, "snf"),
+    "mofa": partial(main_path, "mofa"),
+    "consensus": consensus,
+    "large": large,
+}
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
