@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._normalize.cohort import transfer_scaler
 from .._normalize.inputs import (
     Inputs,
     ModalityInputs,
-    batches_of,
     matching_modalities,
     normalized_inputs,
 )
-from .._normalize.sample_scale import looks_unlogged
 from .._normalize.scaler import Scaler
-from .._normalize.scaler_fit import refit_scaler
 from .._utils.errors import examples
 from .model import Model
 
@@ -71,15 +69,7 @@ def _refitted(data: _data.Data, mod: str, scaler: Scaler) -> Scaler:
             f"refit_scaling needs a cohort, but only {len(values.patients)} patients have {mod!r} "
             f"and it takes {_LEAST_TO_REFIT}. Leave that modality out with mods=, or do not refit."
         )
-    if settings.kind in ("counts", "continuous") and settings.scale == "zscore":
-        if _data.kind_of(data, mod, settings.layer) == "counts":
-            settings = replace(settings, kind="counts", library=settings.library or "tmm", log=True)
-        else:
-            settings = replace(
-                settings, kind="continuous", library=None, log=looks_unlogged(values)
-            )
-    batches = batches_of(data, mod, settings.batch)
-    fresh = refit_scaler(replace(scaler, settings=settings), values, batches)
+    fresh = transfer_scaler(data, mod, scaler)
     # The model recognises a gap by the value that fills it.
     return replace(fresh, fitted=fresh.fitted.assign(fill=scaler.fitted["fill"]))
 
