@@ -8,7 +8,7 @@ import pandas as pd
 
 from .. import _data, get, pl
 from .._utils.errors import StaleResultError
-from ._blocks import Block, Download, Note, Plot, Table
+from ._blocks import Block, Download, Plot, Table
 from ._study import AbsentError, Study
 
 _VALIDATION_TABLES = {
@@ -30,10 +30,6 @@ _ON_THE_MODEL = {
 def validation(study: Study) -> Iterator[Block]:
     """Show whether a model's findings recur in this cohort."""
     if study.validation is None:
-        yield Note(
-            "Nothing here has been checked against a second cohort.",
-            "mu.tl.validate(second, model, reference=first)",
-        )
         return
     key, result = study.validation
     summary = result.table("summary")
