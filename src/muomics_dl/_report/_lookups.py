@@ -9,7 +9,7 @@ from .. import _data, get
 from .._data import Result
 from ._blocks import Block, Download, Lookup
 from ._study import Study
-from ._words import percent
+from ._words import listed, percent
 
 _MOST_LISTED_PATIENTS = 5000  # a browser takes seconds to lay out more; the search finds them all
 _GENE_COLUMN = re.compile(r"symbol|hugo|hgnc|gene.?names?$|^genes?$", re.I)
@@ -25,15 +25,15 @@ def patients(study: Study) -> Iterator[Block]:
     table = pd.DataFrame({"Group": known["subtype"].astype(object).fillna("no label")})
     if "confidence" in known and study.labels.nunique() > 1:
         table["Confidence"] = known["confidence"].astype(float).map(percent)
-    for name in ("method", "reason"):
+    for name in ("route", "reason"):
         if name in known and known[name].count():
             table[name.capitalize()] = known[name].astype(object)
     for column in study.compare_with:
         table[f"{column} "] = _data.groups(study.data, column).astype(object)
     if len(flags := _flags(study)):
         table["Quality flags"] = flags
-    if (has := get.overview(study.data)).shape[1] > 1:
-        table["Assays"] = has.astype(object).dot(has.columns + ", ").str.removesuffix(", ")
+    if (lacks := ~get.overview(study.data)).any(axis=None):
+        table["Lacks"] = lacks.astype(object).dot(lacks.columns + ", ").str.removesuffix(", ")
     table = table.reset_index(names="Patient")
     yield Lookup(
         "Every patient.",
@@ -65,16 +65,22 @@ def features(study: Study) -> Iterator[Block]:
         for group in study.labels.cat.categories
         if group in by_group
     }
+    measures = text.pop("Measure").groupby(level=0, sort=False).first()
+    kinds = (
+        f"a {kind} for {listed(mods.index)}"
+        for kind, mods in measures.groupby(measures, sort=False)
+    )
     if not text["Gene"].count():
         del text["Gene"]
     references = {result.params["reference"] for result in found.values()} - {None}
     baseline = "its reference group" if references else "the other patients"
     yield Lookup(
         f"Each group's effect against {baseline}, with its false discovery rate (FDR). "
+        f"The effect is {'; '.join(kinds)}. "
         "Significant effects are red if higher, and blue if lower.",
         f"A gene or another feature, such as {tests['feature'].iloc[0]}",
         text,
-        n_searched=text.shape[1] - 2,
+        n_searched=text.shape[1] - 1,
         n_listed=0,
         effects=effects,
     )
@@ -105,7 +111,7 @@ def _describe(study: Study, mod: str, result: Result) -> pd.DataFrame:
             "Feature": names,
             "Gene": genes.where(genes != names),
             "Assay": mod,
-            "Effect as": _EFFECTS.get(kind, kind.replace("_", " ")),
+            "Measure": _EFFECTS.get(kind, kind.replace("_", " ")),
         },
         names,
     )

@@ -9,25 +9,19 @@ from typing import Any
 from .. import __version__, _data
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods
-from . import _cohort, _outcomes, _survival
+from . import _cohort, _network, _outcomes, _survival
 from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
-from ._words import counted, listed
+from ._words import listed
 
 _PACKAGES = ("anndata", "mudata", "numpy", "pandas", "scipy", "torch", "lifelines", "matplotlib")
-_PAPERS = {"gu2019": "Gu and Zhao 2019", "young2017": "Young et al. 2017"}
 _LIBRARY_SIZES = {
     "tmm": "counts per million with TMM factors (Robinson and Oshlack 2010)",
     "upper_quartile": "counts per million with upper-quartile factors",
     "total": "counts per million",
 }
 _SCALES = {"zscore": "robust z-scores", "minmax": "min-max scaling"}
-_NETWORKS = {
-    "sda": "a stacked denoising autoencoder (Vincent et al. 2010)",
-    "dbn": "a deep belief network (Hinton and Salakhutdinov 2006)",
-    "fine_tune": "a network that was fine-tuned on this cohort",
-}
 _CLUSTERERS = {"kmeans": "k-means", "ward": "Ward's linkage", "average": "average linkage"}
 _TESTS = {
     "ql": "a quasi-likelihood negative-binomial test (Lund et al. 2012)",
@@ -45,7 +39,7 @@ def methods(study: Study) -> Iterator[Block]:
     paragraphs = []
     for subjects in (
         (_cohort.methods, _normalization),
-        (_embedding, _clustering, _prediction),
+        (_network.methods, _clustering, _prediction),
         (_survival.methods, _outcomes.methods, _confounders),
         (_markers, _pathways, _validation),
     ):
@@ -95,37 +89,6 @@ def _normalization_steps(params: dict[str, Any]) -> str:
         _SCALES.get(params["scale"]),
     ]
     return listed([step for step in steps if step] or ["none"])
-
-
-def _embedding(study: Study) -> Iterator[str]:
-    for rep in study.clustering.params["use_rep"]:
-        if rep not in _data.embeddings(study.data):
-            what = "the normalised features" if rep == "X" else f"the embedding {rep}"
-            yield f"Clustering used {what}."
-            continue
-        training = _data.load_training(study.data, rep)
-        params = training.params
-        settings = [
-            params["preset"] and f"the recipe of {_PAPERS[params['preset']]}",
-            params["n_axes"] and f"up to {params['n_axes']} principal axes an assay",
-            _layers("tower", params["tower_layers"]),
-            _layers("joint", params["joint_layers"]),
-            ("at most " if params["patience"] else "") + counted(params["epochs"], "epoch"),
-            params["tune_epochs"] and f"{params['tune_epochs']} more of fine-tuning",
-            params["n_members"] > 1 and f"{params['n_members']} networks pooled",
-            f"seed {params['seed']}",
-        ]
-        width = counted(_data.read_embedding(study.data, rep).shape[1], "dimension")
-        yield (
-            f"Patients were embedded in {width} from {listed(params['mods'])} by "
-            f"{_NETWORKS[training.tool]}, with {listed(filter(None, settings))}."
-        )
-
-
-def _layers(which: str, sizes: list[int] | dict[str, list[int]]) -> str:
-    if isinstance(sizes, dict):
-        return listed(f"{_layers(which, units)} for {mod}" for mod, units in sizes.items())
-    return f"{which} layers of {'-'.join(map(str, sizes))} units" if sizes else ""
 
 
 def _clustering(study: Study) -> Iterator[str]:

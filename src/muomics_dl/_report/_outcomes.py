@@ -36,7 +36,7 @@ def _indented(table1: pd.DataFrame) -> pd.DataFrame:
     """Give each feature a row of its own above its levels, which leaves room for more groups."""
     groups, rows = list(table1.columns[2:-3]), []
     for feature, levels in table1.groupby("feature", sort=False):
-        rows.append([feature, *[""] * len(groups), *levels[["p_value", "fdr"]].iloc[0]])
+        rows.append([plain(str(feature)), *[""] * len(groups), *levels[["p_value", "fdr"]].iloc[0]])
         cells = levels.iloc[:, 2:-3].replace(", ", ",\N{NO-BREAK SPACE}", regex=True).to_numpy()
         rows += [
             [f"{INDENT}{level}", *counts, "", ""]

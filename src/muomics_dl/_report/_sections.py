@@ -2,7 +2,17 @@
 
 from collections.abc import Callable, Iterator
 
-from . import _biology, _cohort, _further, _groups, _lookups, _methods, _outcomes, _survival
+from . import (
+    _biology,
+    _cohort,
+    _further,
+    _groups,
+    _lookups,
+    _methods,
+    _network,
+    _outcomes,
+    _survival,
+)
 from ._blocks import Block
 from ._study import Study
 
@@ -18,7 +28,7 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Look up a feature": _lookups.features,
     "Pathways": _biology.pathways,
     "Validation": _further.validation,
-    "The model": _further.model,
+    "The model": _network.network,
     "Cohort": _cohort.cohort,
     "Methods": _methods.methods,
 }
