@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.stats import hypergeom
 
 from .._clinical.variables import as_text
 from .._stats.multiple_testing import fdr
@@ -20,7 +20,8 @@ _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+(_PAR_Y)?$")
 
 
 def _canonical(name: object) -> str:
-    return _ENSEMBL_VERSION.sub(r"\1", str(name).strip().upper())
+    text = str(name).strip().upper()
+    return _ENSEMBL_VERSION.sub(r"\1", text) if text.startswith("ENS") else text
 
 
 @dataclass(frozen=True)
@@ -38,31 +39,58 @@ class GeneSets:
         cls, sets: Mapping[str, Iterable[str]], var: pd.DataFrame, column: str | None
     ) -> Self:
         """Read genes from `column`, or else in whichever way matches the most features."""
-        listed = {str(name): set(map(_canonical, genes)) for name, genes in sets.items()}
-        known = set().union(*listed.values())
+        given = {str(name): list(genes) for name, genes in sets.items()}
+        names = pd.Index(sorted(given))
+        listed = np.fromiter(chain.from_iterable(given[name] for name in names), object)
+        mentions, distinct = pd.factorize(listed, use_na_sentinel=False)
+        known = pd.Index([_canonical(gene) for gene in distinct])
         readings = dict(_readings(var, column))
         keys = {way: names.map(_canonical) for way, names in readings.items()}
         best = max(keys, key=lambda way: keys[way].isin(known).sum())
         if not keys[best].isin(known).any():
             raise ValueError(
                 f"No feature matches a gene in the sets: features look like "
-                f"{examples(readings[best], 3)} and genes like {examples(sorted(known), 3)}. Put "
+                f"{examples(readings[best], 3)} and genes like {examples(known.unique(), 3)}. Put "
                 "the sets' kind of identifier in a column of var, and pass it as identifiers=."
             )
-        spelled = readings[best].groupby(keys[best]).min()
-        place = {gene: position for position, gene in enumerate(spelled.index)}
-        names = pd.Index(sorted(listed))
-        rows = [sorted(place[gene] for gene in listed[name] if gene in place) for name in names]
-        starts = np.cumsum([0, *map(len, rows)])
-        entries = np.ones(starts[-1], int), np.concatenate(rows).astype(int), starts
-        members = sparse.csr_array(entries, shape=(len(names), len(place)))
-        return cls(names, spelled.to_numpy(object), members, keys[best].map(place), best)
+        spelled = readings[best].sort_values()
+        spelled = spelled.set_axis(keys[best][spelled.index])
+        spelled = spelled[~spelled.index.duplicated()].sort_index()
+        rows = np.repeat(np.arange(len(names)), [len(given[name]) for name in names])
+        columns = spelled.index.get_indexer(known)[mentions]
+        rows, columns = rows[columns >= 0], columns[columns >= 0]
+        entries = np.ones(len(rows), bool), (rows, columns)
+        members = sparse.csr_array(entries, shape=(len(names), len(spelled))).astype(int)
+        gene_of = pd.Series(spelled.index.get_indexer(keys[best]), keys[best].index)
+        return cls(names, spelled.to_numpy(object), members, gene_of, best)
+
+    def by_gene(self, values: Array, features: pd.Index) -> Array:
+        """Average the columns of `values` that measure one gene; a gene with none gets NaN."""
+        genes = self.gene_of.loc[features].to_numpy()
+        if len(set(genes)) == len(genes):
+            averaged = np.full((len(values), len(self.genes)), np.nan)
+            averaged[:, genes] = values
+            return averaged
+        return (
+            pd.DataFrame(values.T)
+            .groupby(genes)
+            .mean()
+            .reindex(range(len(self.genes)))
+            .to_numpy()
+            .T
+        )
+
+    def listing(self, names: Iterable[str]) -> pd.DataFrame:
+        """Return a row for each of these sets, with those of its genes that the modality has."""
+        members = self.members[self.names.get_indexer(list(names))]
+        genes = np.split(self.genes[members.indices], members.indptr[1:-1])
+        return pd.DataFrame({"gene_set": list(names), "genes": list(map(", ".join, genes))})
 
     def mark(self, features: pd.Series) -> Array:
         """Mark the genes that any of these features measure."""
         return np.bincount(self.gene_of.loc[features], minlength=len(self.genes)) > 0
 
-    def n_matched(self, features: pd.Series) -> int:
+    def n_matched(self, features: pd.Series | pd.Index) -> int:
         """Count the features whose gene is in some set."""
         return int(np.count_nonzero(self.members.sum(axis=0)[self.gene_of.loc[features]]))
 
@@ -70,6 +98,8 @@ class GeneSets:
         self, selected: Array, background: Array, min_size: int, max_size: float
     ) -> pd.DataFrame:
         """Test each set of a fitting size by the hypergeometric upper tail, smallest p first."""
+        from scipy.stats import hypergeom  # half a second that GSEA need not wait for
+
         sizes = self.members @ background
         fitting = (sizes >= min_size) & (sizes <= max_size)
         sizes, overlaps = sizes[fitting], self.members[fitting][:, selected]

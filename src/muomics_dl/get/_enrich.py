@@ -2,6 +2,7 @@ import pandas as pd
 
 from .. import _data
 from ._rows import of_group
+from ._values import in_words
 
 
 def enrich(
@@ -27,6 +28,7 @@ def enrich(
     table
         ``"gene_sets"``
             A row for each ``group``, ``direction`` and ``gene_set``, the smallest p-value first:
+            the ``change`` in the assay's words, such as ``"less methylated"``,
             ``fold_enrichment``, ``p_value``, ``fdr``, ``significant``, the counts behind them
             (``n_overlap``, ``n_set``, ``n_selected``, ``n_background``), the ``genes`` in the
             overlap, and ``descriptive``.
@@ -43,5 +45,6 @@ def enrich(
     >>> mu.get.enrich(mdata, table="matching")["n_matched"].tolist()
     [10, 10, 10]
     """
-    result = _data.load(mdata, key, "enrich", mod=_data.modality_name(mdata, mod))
-    return of_group(result.table(table), group)
+    mod = _data.modality_name(mdata, mod)
+    rows = _data.load(mdata, key, "enrich", mod=mod).table(table)
+    return of_group(in_words(mdata, mod, rows) if table == "gene_sets" else rows, group)

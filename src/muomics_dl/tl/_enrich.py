@@ -1,15 +1,13 @@
-import os
-from collections.abc import Iterable, Mapping
+"""Over-representation of gene sets among each group's significant features."""
 
 import numpy as np
 import pandas as pd
 
-from .. import _data, io
+from .. import _data
 from .._pathways.gene_sets import GeneSets
-from .._utils.errors import check_choice, check_count, examples
-from .._utils.files import PathLike
 from .._utils.progress import log
 from ._comparisons import check_fdr
+from ._gene_sets import GeneSetSource, check_new_key, match_gene_sets, refuse_sizes
 
 _DIRECTIONS = {"up": 1, "down": -1}
 
@@ -18,7 +16,8 @@ def enrich(
     mdata: _data.Data,
     mod: str | None = None,
     *,
-    gene_sets: Mapping[str, Iterable[str]] | PathLike,
+    gene_sets: GeneSetSource,
+    collection: str | None = None,
     key: str = "differential",
     identifiers: str | None = None,
     min_size: int = 5,
@@ -44,6 +43,8 @@ def enrich(
         The modality; not needed if there is only one.
     gene_sets
         Each set's genes, as from :func:`muomics_dl.datasets.reactome`, or the path of a GMT file.
+    collection
+        The name of the sets, for the report's methods. By default the GMT file's name.
     key
         The result of :func:`~muomics_dl.tl.differential` or :func:`~muomics_dl.tl.correlate`
         whose ``significant`` features are used.
@@ -73,57 +74,39 @@ def enrich(
     ['1', 'up']
     """
     mod = _data.modality_name(mdata, mod)
-    _data.check_key(mdata, key_added, mod=mod)
-    if key_added == key:
-        raise ValueError(f"key_added={key!r} would replace the result that is read; pass another.")
+    check_new_key(mdata, mod, key, key_added)
     check_fdr(max_fdr)
-    check_count("min_size", min_size)
-    if max_size is not None:
-        check_count("max_size", max_size, minimum=min_size)
     source = _data.load(mdata, key, "differential", "correlate", mod=mod)
-    var = _data.feature_table(mdata, mod)
-    if identifiers is not None:
-        check_choice("identifiers", identifiers, var.columns)
-    sets = GeneSets.match(_read_sets(gene_sets), var, identifiers)
+    sets, params = match_gene_sets(
+        mdata,
+        mod,
+        gene_sets,
+        collection=collection,
+        identifiers=identifiers,
+        min_size=min_size,
+        max_size=max_size,
+    )
 
     effect = "effect" if source.tool == "differential" else "correlation"
     tests, matching = _test_groups(source.table("features"), effect, sets, min_size, max_size)
-    matched = matching.loc[matching["n_matched"].idxmax()]
-    found = (
-        f"{matched['n_matched']} of {matched['n_tested']} tested features match a gene in the sets"
-    )
+    matched = matching.loc[matching["n_matched"].idxmax(), ["n_matched", "n_tested"]]
     if tests.empty:
-        sizes = f"at least {min_size}" if max_size is None else f"{min_size} to {max_size}"
-        raise ValueError(
-            f"No gene set has {sizes} tested genes: {found}. Check the identifiers, or change "
-            "min_size or max_size."
-        )
-    log.info("%s, by %s.", found, sets.identifiers)
+        refuse_sizes(matched["n_matched"], matched["n_tested"], min_size, max_size)
+    log.info(
+        "%d of %d tested features match a gene in the sets, by %s.", *matched, sets.identifiers
+    )
     tests.insert(6, "significant", tests["fdr"] <= max_fdr)
     groupby = source.params["groupby"]
-    limits = {"min_size": min_size, "max_size": max_size, "max_fdr": max_fdr}
     _data.store(
         mdata,
         key_added,
         tool="enrich",
         mod=mod,
-        params={"groupby": groupby, "key": key, "identifiers": identifiers, **limits},
+        params=params | {"groupby": groupby, "key": key, "max_fdr": max_fdr},
         values=source.values,
         sources=_data.Sources(groupby=groupby, results=[(mod, key)]),
         tables={"gene_sets": tests.assign(**source.values), "matching": matching},
     )
-
-
-def _read_sets(gene_sets: Mapping[str, Iterable[str]] | PathLike) -> Mapping[str, Iterable[str]]:
-    if isinstance(gene_sets, str | os.PathLike):
-        return io.read_gmt(gene_sets)
-    if not isinstance(gene_sets, Mapping) or not gene_sets:
-        raise ValueError(
-            "gene_sets must map each set's name to its genes, or be a GMT file's path."
-        )
-    if spelled := [name for name, genes in gene_sets.items() if isinstance(genes, str)]:
-        raise ValueError(f"The genes of {examples(spelled)} are one string; give a list of them.")
-    return gene_sets
 
 
 def _test_groups(
