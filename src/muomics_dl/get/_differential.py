@@ -6,6 +6,7 @@ from .. import _data
 from .._data._comparison import read_compared
 from .._differential.analysis import DifferentialSettings, scale_libraries
 from .._utils.errors import check_choice
+from ._markers import rank_markers
 from ._rows import of_group
 
 
@@ -36,6 +37,11 @@ def differential(
             ``significant``, ``statistic``, ``mean_group``, ``mean_reference``, the ``reason`` if
             it was not tested, and ``descriptive``, which is true if these features helped to
             form the groups.
+        ``"markers"``
+            What to call each group's markers: its significant features in both directions, the
+            strongest first, with the ``change`` in the assay's words. Copy number has a row for
+            each event that the group carries, such as ``"1p loss"``, with its peak ``feature``,
+            its ``n_features``, and the ``share`` of the group and of the rest who have it.
         ``"groups"``
             A row a group: the method, patients on each side and left out, features tested, up
             and down.
@@ -54,10 +60,15 @@ def differential(
     """
     mod = _data.modality_name(mdata, mod)
     result = _data.load(mdata, key, "differential", mod=mod)
-    computed = ["samples"] if result.params["normalization"] else []
+    params = result.params
+    computed = ["markers", "samples"] if params["normalization"] else ["markers"]
     check_choice("table", table, [*result.tables, *computed])
+    if table == "markers":
+        features = result.table("features")
+        markers = rank_markers(mdata, mod, features, params["groupby"], params["layer"])
+        return of_group(markers, group, among=features["group"])
     return of_group(
-        _samples(mdata, mod, result) if table in computed else result.table(table), group
+        _samples(mdata, mod, result) if table == "samples" else result.table(table), group
     )
 
 
