@@ -9,15 +9,10 @@ from matplotlib.text import Annotation, Text
 
 import muomics_dl as mu
 from muomics_dl._utils.errors import MissingStepError
+from muomics_dl.pl import _style
 
 COLORS = ["#112233", "#445566", "#778899"]
 SIZES = {"rna": 200, "protein": 40, "mutations": 40}
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="module")
@@ -76,17 +71,19 @@ def test_a_wild_z_score_does_not_set_the_volcanos_width():
     assert "clipped" in ax.get_xlabel()
 
 
-def test_markers_are_high_in_their_group_and_missing_assays_are_blank(tested):
+def test_markers_stand_out_in_their_group_and_missing_assays_are_blank(tested):
     ax = mu.pl.markers(tested, mods=["rna", "protein"], n_features=2, tracks=["stage", "age"])
     ax.figure.canvas.draw()
-    groups, _, _, protein, rna = (image.get_array() for image in ax.images)
+    groups, _, _, rna, protein = (image.get_array() for image in ax.images)
     assert (np.diff(groups[0]) >= 0).all()
     assert [to_hex(color) for color in ax.images[0].cmap.colors] == COLORS
     assert (~protein.mask.all(axis=0)).sum() == tested["protein"].n_obs
-    for row, values in enumerate(rna):
-        assert values[groups[0] == row // 2].mean() > 0.5
-    best = mu.get.differential(tested, "rna", group="A/B").query("effect > 0")["feature"].iloc[0]
-    assert plain(ax.get_yticklabels()[-6]) == best
+    table = mu.get.differential(tested, "rna").set_index(["group", "feature"])
+    names = [plain(label) for label in ax.get_yticklabels()[3:9]]
+    for row, (name, values) in enumerate(zip(names, rna, strict=True)):
+        effect = table.loc[(tested.obs["subtype"].cat.categories[row // 2], name), "effect"]
+        assert np.sign(effect) * values[groups[0] == row // 2].mean() > 0.5
+    assert set(names[:2]) == set(table.loc["A/B"].index[:2])
 
 
 def test_markers_need_results_for_one_grouping(mdata):
@@ -111,7 +108,9 @@ def test_oncoprint_shows_each_groups_carriers_with_significant_genes_first(teste
     np.testing.assert_array_equal(
         [carried[:, groups[0] == i].sum(axis=1) for i in range(3)], expected
     )
-    assert plain(ax.texts[0]).startswith(f"{values[genes[0]].mean():.0%}   FDR")
+    shares = values[genes[0]].groupby(tested.obs["subtype"], observed=True).mean()
+    first_row = [text.get_text() for text in ax.texts if text.get_position()[1] == 1.75]
+    assert first_row == [*(f"{100 * share:.0f}" for share in shares), f"{table['fdr'].min():.1e}"]
     with pytest.raises(ValueError, match="0 and 1"):
         mu.pl.mutations(tested, "rna")
 
@@ -121,9 +120,9 @@ def test_enrichment_marks_each_significant_set_by_direction(tested):
     ax.figure.canvas.draw()
     names = [plain(label) for label in ax.get_yticklabels()]
     assert names == [r"$\True$", r"$\False$"]
-    up, down = ax.collections
+    up, down, _ = ax.collections
     assert (up.get_offsets()[:, 1].tolist(), down.get_offsets()[:, 1].tolist()) == ([0], [1])
-    assert to_hex(up.get_facecolor()) == COLORS[1]
+    assert (to_hex(up.get_facecolor()), to_hex(down.get_facecolor())) == (_style.UP, _style.DOWN)
 
 
 def test_word_clouds_hold_the_top_features_apart_and_the_best_is_darkest(tested):

@@ -1,24 +1,32 @@
 """The sections on what sets each group apart."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
 
 from .. import _data, pl
 from .._data import Result
+from .._pathways.copy_number import MIN_SHARE
+from .._pathways.genome import locate
+from .._pathways.overlap import leading_sets
+from ..get._markers import rank_markers
+from ..get._values import Measure, in_usual_order, in_words, measure_of
 from ._blocks import Block, Download, Heading, Note, Plot, Table, Text
-from ._study import Study
-from ._words import counted, decimals, listed, p_value
+from ._study import AbsentError, Study
+from ._words import counted, decimals, listed, p_value, plain
 
-_MARKERS_NAMED = 5
-_SETS_NAMED = 3
+_MARKERS_NAMED = 6
+_SETS_NAMED = 2  # for each group and direction
+_FOLDED = "Sets that share most of their genes are folded into the best of them."
 
 
 def markers(study: Study) -> Iterator[Block]:
     """Show each group's markers in every modality that was tested."""
     found = study.by_modality("differential")
-    if formed := [mod for mod, (_, result) in found.items() if result.values["descriptive"]]:
+    found = {mod: found[mod] for mod in in_usual_order(study.data, found)}
+    if formed := [plain(mod) for mod, (_, result) in found.items() if result.values["descriptive"]]:
         yield Note(
             f"The groups were drawn from {listed(formed)}, so they are bound to differ there. "
             "These p-values describe the groups; they are no evidence that the groups are real."
@@ -29,23 +37,23 @@ def markers(study: Study) -> Iterator[Block]:
         mods = [mod for mod, (its_key, _) in found.items() if its_key == key]
         yield Plot(
             "markers",
-            "Each group's strongest markers, as z-scores. A column is a patient.",
+            "Each group's strongest markers, higher and lower. A column is a patient, and a row of "
+            "copy number stands for a whole event.",
             partial(pl.markers, study.data, mods=mods, key=key),
         )
-    table = pd.concat(_by_group(mod, result) for mod, (_, result) in found.items())
+    table = pd.concat(_by_group(study, mod, result) for mod, (_, result) in found.items())
     table["Assay"] = table["Assay"].mask(table["Assay"].duplicated(), "")
-    yield Table("The significant features of each group, and the leading higher ones.", table)
+    yield Table("The significant features of each group, and the leading ones.", table)
     for mod, (_, result) in found.items():
         description = f"Every feature of {mod}, tested in each group"
         yield Download(f"markers_{mod}", description, result.table("features"))
 
 
-def _by_group(mod: str, result: Result) -> pd.DataFrame:
+def _by_group(study: Study, mod: str, result: Result) -> pd.DataFrame:
     features, groups = result.table("features"), result.table("groups")
-    higher = features[features["significant"] & (features["effect"] > 0)]
+    ranked = rank_markers(study.data, mod, features, study.groupby, result.params["layer"])
     names = {
-        group: ", ".join(rows["feature"].head(_MARKERS_NAMED))
-        for group, rows in higher.groupby("group", observed=True)
+        group: _name_markers(rows.head(_MARKERS_NAMED)) for group, rows in ranked.groupby("group")
     }
     tested = groups["n_tested"] > 0
     return pd.DataFrame(
@@ -60,46 +68,179 @@ def _by_group(mod: str, result: Result) -> pd.DataFrame:
     )
 
 
-def pathways(study: Study) -> Iterator[Block]:
-    """Show the gene sets that are over-represented among the markers."""
-    found = study.by_modality("enrich")
-    for mod in sorted(found, key=lambda name: "rna" not in name.lower()):
-        key, result = found[mod]
-        table, matching = result.table("gene_sets"), result.table("matching")
-        significant = table[table["significant"]]
-        yield Heading(mod)
-        yield Text(
-            f"{matching['n_matched'].max():,} of {matching['n_tested'].max():,} tested features "
-            f"match a gene in the sets. Of {counted(table['gene_set'].nunique(), 'set')} tested, "
-            f"{significant['gene_set'].nunique():,} reached an FDR of {result.params['max_fdr']:g}."
-        )
-        if len(significant):
-            if _data.kind_of(study.data, mod) == "copy_number":
-                yield Note(
-                    "Neighbouring genes are gained and lost together, so a set whose genes lie "
-                    "side by side can be significant through one event."
-                )
+def _name_markers(rows: pd.DataFrame) -> str:
+    if "share" in rows:
+        return "; ".join(f"{row.name} in {row.share:.0%}" for row in rows.itertuples())
+    sides = rows.groupby("change", sort=False)["name"]
+    return "; ".join(f"{change}: {', '.join(names)}" for change, names in sides)
+
+
+def copy_number(study: Study) -> Iterator[Block]:
+    """Show the gains and losses along the genome, where the features' places are known."""
+    for mod in _tested_with(study, "copy_number"):
+        if len(locate(_data.feature_table(study.data, mod))):
             yield Plot(
-                f"pathways_{mod}",
-                "Gene sets that are over-represented among each group's higher or lower genes.",
-                partial(pl.enrichment, study.data, mod, key=key),
+                f"copy_number_{mod}",
+                "The share of each group with a gain or a loss, along the genome. Beside each name "
+                "is the median share of the genome that is altered.",
+                partial(pl.copy_number, study.data, mod, groupby=study.groupby),
             )
-            yield Table("The leading gene sets of each group.", _leading_sets(significant))
-        yield Download(f"pathways_{mod}", f"Every gene set, tested on {mod}", table)
-    if reason := study.skipped.get("enrich"):
+
+
+def mutations(study: Study) -> Iterator[Block]:
+    """Show an oncoprint."""
+    for mod, key in _tested_with(study, "mutation").items():
+        yield Plot(
+            f"oncoprint_{mod}",
+            "The genes that differ between the groups, and then the most often mutated. A column "
+            "is a patient; on the right is the percentage of each group that carries the gene.",
+            partial(pl.mutations, study.data, mod, groupby=study.groupby, key=key),
+        )
+
+
+def _tested_with(study: Study, measure: Measure) -> dict[str, str]:
+    """Map each tested modality that has this measure to the key of its test."""
+    found = study.by_modality("differential").items()
+    return {mod: key for mod, (key, _) in found if measure_of(study.data, mod) == measure}
+
+
+def pathways(study: Study) -> Iterator[Block]:
+    """Show each modality's gene sets: by GSEA where it ran, and otherwise by their overlap."""
+    ranked, overlaps = _results(study, "gsea"), _results(study, "enrich")
+    for mod in in_usual_order(study.data, ranked | overlaps):
+        yield Heading(mod)
+        if mod in ranked:
+            yield from _ranked(study, mod, *ranked[mod])
+        if mod in overlaps:
+            yield from _overlaps(study, mod, *overlaps[mod], is_shown=mod not in ranked)
+    if (ranked or overlaps) and (reason := study.skipped.get("enrich")):
         yield Note(reason)
 
 
-def _leading_sets(significant: pd.DataFrame) -> pd.DataFrame:
-    by_group = significant.groupby("group", sort=False, observed=True)
-    leading = pd.concat(rows.nsmallest(_SETS_NAMED, "p_value") for _, rows in by_group)
-    return pd.DataFrame(
-        {
-            "Group": leading["group"],
-            "Gene set": leading["gene_set"],
-            "Direction": leading["direction"],
+def _results(study: Study, tool: str) -> dict[str, tuple[str, Result]]:
+    with suppress(AbsentError):
+        return study.by_modality(tool)
+    return {}
+
+
+def _ranked(study: Study, mod: str, key: str, result: Result) -> Iterator[Block]:
+    table = in_words(study.data, mod, result.table("gene_sets"))
+    significant = table[table["significant"]]
+    yield Text(f"By GSEA of each group's ranking, {_tally(table, result)}.")
+    if len(significant):
+        yield Plot(
+            f"gsea_{mod}",
+            f"The gene sets that lie towards an end of each group's ranking. {_FOLDED}",
+            partial(pl.gsea, study.data, mod, key=key),
+        )
+        leading = _leading(significant, "leading_edge")
+        columns = {
+            "NES": decimals(leading["nes"], 2),
+            "FDR": leading[["fdr", "patient_fdr"]].max(axis=1).map(p_value),
+            "Leading genes": leading["leading_edge"].str.split(", ").str[:5].str.join(", "),
+        }
+        caption = "The leading gene sets of each group. The FDR is the larger of the two tests'."
+        yield Table(caption, _set_table(leading, columns))
+    yield Download(f"gsea_{mod}", f"GSEA of every gene set on {mod}, with leading edges", table)
+
+
+def _overlaps(
+    study: Study, mod: str, key: str, result: Result, *, is_shown: bool
+) -> Iterator[Block]:
+    table, matching = in_words(study.data, mod, result.table("gene_sets")), result.table("matching")
+    significant = table[table["significant"]]
+    yield Text(
+        f"By their overlap with the significant genes, {_tally(table, result)}. "
+        f"{matching['n_matched'].max():,} of {matching['n_tested'].max():,} tested features match "
+        "a gene in the sets."
+    )
+    if is_shown and len(significant):
+        if measure_of(study.data, mod) == "copy_number":
+            yield Note(
+                "Neighbouring genes are gained and lost together, so a set whose genes lie "
+                "side by side can be significant through one event."
+            )
+        yield Plot(
+            f"pathways_{mod}",
+            f"The gene sets that are over-represented among each group's markers. {_FOLDED}",
+            partial(pl.enrichment, study.data, mod, key=key),
+        )
+        leading = _leading(significant, "genes")
+        columns = {
             "Genes": leading["n_overlap"].astype(str) + " of " + leading["n_set"].astype(str),
             "Fold": decimals(leading["fold_enrichment"], 1),
             "FDR": leading["fdr"].map(p_value),
         }
+        yield Table("The leading gene sets of each group.", _set_table(leading, columns))
+    yield Download(f"pathways_{mod}", f"The overlap of every gene set with {mod}'s markers", table)
+
+
+def _tally(table: pd.DataFrame, result: Result) -> str:
+    n_found = table.loc[table["significant"], "gene_set"].nunique()
+    tested = counted(table["gene_set"].nunique(), "set")
+    return f"{n_found:,} of {tested} reached an FDR of {result.params['max_fdr']:g}"
+
+
+def _leading(significant: pd.DataFrame, genes: str) -> pd.DataFrame:
+    by_group = significant.groupby("group", sort=False)
+    return pd.concat(
+        [leading_sets(rows, genes, _SETS_NAMED) for _, rows in by_group], ignore_index=True
+    )
+
+
+def _set_table(leading: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
+    names = {"Group": "group", "Gene set": "gene_set", "Change": "change"}
+    return pd.DataFrame({title: leading[name] for title, name in names.items()} | columns)
+
+
+def methods(study: Study) -> Iterator[str]:
+    """Say how copy-number events were named, and how gene sets were tested."""
+    with suppress(AbsentError):
+        if _tested_with(study, "copy_number"):
+            yield (
+                "A gain or a loss was a departure from neutral of at least 0.2 (0.3 for numbers of "
+                "copies). Significant features of one chromosome whose carriers overlapped "
+                "(Jaccard index of 0.6 or more) were reported as one event, in each group where "
+                f"at least {MIN_SHARE:.0%} of patients, and more than in the rest, carried it."
+            )
+    for tool, describe in (("gsea", _gsea_method), ("enrich", _overlap_method)):
+        sharing: dict[str, list[str]] = {}
+        for mod, (_, result) in _results(study, tool).items():
+            sharing.setdefault(describe(result), []).append(plain(mod))
+        yield from (f"For {listed(mods)}, {text}" for text, mods in sharing.items())
+
+
+def _which_sets(result: Result) -> str:
+    params = result.params
+    sizes = (
+        f"{params['min_size']} to {params['max_size']}"
+        if params["max_size"]
+        else f"at least {params['min_size']}"
+    )
+    source = f"the {params['collection']}" if params.get("collection") else "the supplied"
+    return f"the gene sets of {source} collection that had {sizes} tested genes"
+
+
+def _gsea_method(result: Result) -> str:
+    params = result.params
+    ranking = {
+        "z": "signed z-scores of their p-values",
+        "statistic": "test statistic",
+        "effect": "effect",
+    }
+    return (
+        f"genes were ranked by the {ranking[params['rank_by']]}, and {_which_sets(result)} were "
+        "tested by preranked GSEA (Subramanian et al. 2005), against "
+        f"{params['n_permutations']:,} importance-sampled random sets at each of a range of sizes. "
+        "Each set's mean z-score was also compared between patients by a moderated t-test, and a "
+        f"set was significant if both tests reached an FDR of {params['max_fdr']:g} within the "
+        "group, in the same direction."
+    )
+
+
+def _overlap_method(result: Result) -> str:
+    return (
+        f"{_which_sets(result)} were tested for over-representation among each group's significant "
+        "genes, in each direction, by the hypergeometric test against all tested genes, at an FDR "
+        f"of {result.params['max_fdr']:g}."
     )

@@ -10,11 +10,13 @@ from .. import _data, _scanpy
 from .._data import Data
 from .._utils.errors import check_choice
 from .._utils.seeds import Rng, resolve_seed
-from . import _style
+from . import _layout, _style
 
+_AXIS_NAMES = {"X_pca": "PC", "X_umap": "UMAP", "X_tsne": "t-SNE", "X_mofa": "Factor"}
 _MOST_LEVELS = 10  # a numeric column with more values is drawn on a colour scale
 
 
+@_style.plot
 def embedding(
     mdata: Data,
     *,
@@ -23,6 +25,7 @@ def embedding(
     basis: Literal["components", "umap"] = "components",
     components: tuple[int, int] = (1, 2),
     rng: Rng = 0,
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw two dimensions of an embedding; one of a single unit is drawn against its rank.
@@ -43,6 +46,8 @@ def embedding(
         The dimensions, counted from 1.
     rng
         Seeds UMAP.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw.
 
@@ -52,7 +57,7 @@ def embedding(
     >>> mdata = mu.datasets.simulate(n_obs=60)
     >>> model = mu.tl.subtype(mdata, k=3)
     >>> mu.pl.embedding(mdata, color="age").get_xlabel()
-    'X_sda 1'
+    'Component 1'
     """
     check_choice("basis", basis, ("components", "umap"))
     if use_rep is None and color in _data.stored_keys(mdata, "consensus", "kmeans"):
@@ -60,15 +65,16 @@ def embedding(
         use_rep = clustered if clustered in mdata.obsm else None
     rep = _data.resolve_rep(mdata, use_rep)
     coordinates = _data.read_embedding(mdata, rep)
+    name = _AXIS_NAMES.get(rep, "Component")
     if basis == "umap":
         layout = _scanpy.umap(coordinates.to_numpy(), resolve_seed(rng))
-        rep, coordinates = "UMAP", pd.DataFrame(layout, coordinates.index)
+        name, coordinates = "UMAP", pd.DataFrame(layout, coordinates.index)
     if coordinates.shape[1] == 1:
         x, y = coordinates.iloc[:, 0].rank(method="first"), coordinates.iloc[:, 0]
-        titles = ["Patients, ranked", rep]
+        titles = ["Patients, ranked", f"{name} 1"]
     elif len(components) == 2 and all(1 <= number <= coordinates.shape[1] for number in components):
         x, y = (coordinates.iloc[:, number - 1] for number in components)
-        titles = [f"{rep} {number}" for number in components]
+        titles = [f"{name} {number}" for number in components]
     else:
         raise ValueError(
             f"components={components} must be two numbers from 1 to {coordinates.shape[1]}."
@@ -80,22 +86,27 @@ def embedding(
     values = values.loc[coordinates.index]
     known = values.notna()
 
-    ax = _style.axes(ax, 6, 4.2)
+    width = width or 5.0
+    ax = _style.axes(ax, width, min(4, 0.3 + 0.65 * width))
+    ax.set(xlabel=titles[0], ylabel=titles[1])
     dots = {
-        "s": np.clip(6000 / len(coordinates), 2, 26),
+        "s": np.clip(900 * _layout.room(ax)[0] / len(coordinates), 2, 18),
         "linewidths": 0,
         "rasterized": len(coordinates) > 5000,
     }
     if not known.all():
-        ax.scatter(x[~known], y[~known], color=_style.GREY, **dots)
+        ax.scatter(x[~known], y[~known], color=_style.MISSING, **dots)
     if is_scale:
         drawn = ax.scatter(
             x[known], y[known], c=values[known].astype(float), cmap="viridis", **dots
         )
-        ax.figure.colorbar(drawn, ax=ax, label=_style.label(color, 40), shrink=0.7)
+        bar = ax.inset_axes((1.03, 0.15, 0.035, 0.7))
+        ax.figure.colorbar(drawn, cax=_style.tidy(bar), label=_style.label(color, 30))
     elif color is not None:
         colors = _data.group_colors(mdata, color)
         ax.scatter(x[known], y[known], c=[colors[name] for name in values[known]], **dots)
-        _style.group_legend(ax, colors, values.value_counts().to_dict(), color)
-    ax.set(xlabel=_style.label(titles[0], 50), ylabel=_style.label(titles[1], 40))
+        sizes = values.value_counts().to_dict()
+        if not known.all():
+            colors["no label"], sizes["no label"] = _style.MISSING, (~known).sum()
+        _style.group_legend(ax, colors, sizes, color)
     return ax

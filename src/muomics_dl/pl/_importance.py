@@ -12,9 +12,8 @@ from . import _style
 from ._number_grid import number_grid
 from ._panels import panels
 
-_UP, _DOWN = "#d55e00", "#0072b2"
 
-
+@_style.plot
 def importance(
     mdata: _data.Data,
     *,
@@ -22,6 +21,7 @@ def importance(
     table: str = "modalities",
     group: str | None = None,
     n_features: int = 12,
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Axes | Figure:
     """Draw each modality's share in each subtype, or each subtype's leading features.
@@ -38,6 +38,8 @@ def importance(
         One subtype; by default, all.
     n_features
         How many features a panel shows.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw, if there is one panel.
 
@@ -55,15 +57,17 @@ def importance(
     groups = list(rows["group"].unique())
     if table == "modalities":
         shares = rows.pivot(index="group", columns="modality", values="share").loc[groups]
-        ax = _style.axes(ax, 2.6 + 0.8 * shares.shape[1], 1.6 + 0.42 * len(shares))
+        ax = _style.axes(
+            ax, width or min(_style.PAGE, 2 + 0.55 * shares.shape[1]), 0.9 + 0.28 * len(shares)
+        )
         number_grid(ax, shares, "{:.0%}", top=shares.max(axis=None))
         ax.set(ylabel="Subtype", title="Share in the subtype")
         return ax
-    drawn, places = panels(groups, ax, 4.4, 1.3 + 0.22 * n_features)
+    drawn, places = panels(groups, ax, width, 2.3, 0.8 + 0.13 * n_features)
     for name, panel in zip(groups, places, strict=True):
         _draw_features(panel, rows[rows["group"] == name].head(n_features))
-        panel.set_title(_style.label(name))
-    handles = [Patch(color=_UP, label="higher"), Patch(color=_DOWN, label="lower")]
+        _style.title(panel, name, 0.5)
+    handles = [Patch(color=_style.UP, label="higher"), Patch(color=_style.DOWN, label="lower")]
     if len(places) == 1:
         _style.side_legend(places[0], handles, ["higher", "lower"], "In the subtype")
     else:
@@ -72,13 +76,13 @@ def importance(
 
 
 def _draw_features(ax: Axes, rows: pd.DataFrame) -> None:
-    colors = [_UP if effect > 0 else _DOWN for effect in rows["effect"]]
+    colors = [_style.UP if effect > 0 else _style.DOWN for effect in rows["effect"]]
     ax.barh(range(len(rows)), rows["share"], height=0.7, color=colors)
     names = [
-        f"{_style.label(row.feature, 20, 1)} ({_style.label(row.modality, 12, 1)})"
+        f"{_style.label(row.feature, 14, 1)} ({_style.label(row.modality, 11, 1)})"
         for row in rows.itertuples()
     ]
-    ax.set_yticks(range(len(rows)), names, size="small")
-    ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Share in the subtype")
-    ax.xaxis.set_major_locator(MaxNLocator(3))
+    ax.set_yticks(range(len(rows)), names, size=6.5)
+    ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Share")
+    ax.xaxis.set_major_locator(MaxNLocator(2))
     ax.xaxis.set_major_formatter(PercentFormatter(1))

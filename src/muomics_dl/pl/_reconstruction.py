@@ -9,8 +9,13 @@ from . import _style
 _LEVELS = {"modality": "From its tower", "joint": "From the joint top"}
 
 
+@_style.plot
 def reconstruction(
-    mdata: _data.Data, *, key: str = "reconstruction", ax: Axes | None = None
+    mdata: _data.Data,
+    *,
+    key: str = "reconstruction",
+    width: float | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw how well each modality is reconstructed, from its tower and from the joint top.
 
@@ -20,6 +25,8 @@ def reconstruction(
         A cohort on which ``tl.reconstruction`` has run.
     key
         The result's key in `uns`.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw. By default, in a new figure.
 
@@ -35,7 +42,7 @@ def reconstruction(
     scores = get.reconstruction(mdata, key=key)
     mods = list(scores["modality"].unique())
     series = scores.groupby(["level", "patients"], sort=False)
-    ax = _style.axes(ax, width=7, height=1.2 + len(mods) * max(0.4, 0.16 * series.ngroups))
+    ax = _style.axes(ax, width or 6, 0.7 + len(mods) * max(0.3, 0.12 * series.ngroups))
     colors = dict(zip(_LEVELS, _data.palette(2), strict=True))
     height = 0.8 / series.ngroups
     handles = {}
@@ -49,8 +56,8 @@ def reconstruction(
             color=colors[level],
             alpha=0.45 if patients == "held out" else 1,
         )
-    ax.set_yticks(range(len(mods)), [_style.label(mod) for mod in mods])
-    ax.set(xlabel="Mean correlation of a feature with its reconstruction")
-    ax.set(xlim=(min(0, ax.get_xlim()[0]), 1), ylim=(len(mods) - 0.5, -0.5))
+    _style.name_rows(ax, mods)
+    ax.set(xlabel="Mean correlation with the reconstruction")
+    ax.set(xlim=(min(0, ax.get_xlim()[0]), 1))
     _style.side_legend(ax, list(handles.values()), list(handles))
     return ax

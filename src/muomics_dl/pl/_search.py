@@ -18,6 +18,7 @@ _LAYERS = ("tower_layers", "joint_layers")
 _MOST_CURVES = 12
 
 
+@_style.plot
 def search(
     mdata: _data.Data,
     *,
@@ -26,6 +27,7 @@ def search(
     layer: int = 1,
     stage: str | None = None,
     key: str = "search",
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each setting's held-out score, with curves through the best at each value of `x`.
@@ -45,6 +47,8 @@ def search(
         ``"random"`` or ``"grid"``; by default the last that ran.
     key
         The result's key in `uns`.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw. By default, in a new figure.
 
@@ -65,7 +69,7 @@ def search(
     x, color = _settings_to_draw(table, x, color)
     points, x_label, title = _points(table.dropna(subset="score"), x, color, layer)
 
-    ax = _style.axes(ax, width=6.5)
+    ax = _style.axes(ax, width or 5.5, 3)
     curves = points.groupby("curve", sort=False)
     handles: dict[str, Artist] = {}
     for (name, rows), ink in zip(curves, _data.palette(curves.ngroups), strict=True):

@@ -7,116 +7,116 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap
-from matplotlib.patches import Patch
-from matplotlib.transforms import ScaledTranslation
 
-from .._clinical.variables import variable_type
+from .. import _data
+from .._clinical.variables import read_variable, variable_type
 from .._utils.arrays import Array
-from . import _style
+from . import _layout, _style
+from ._key import Key
 
-MISSING = "#d9d9d9"
-ROW_INCHES = 0.15
+ROW_INCHES = 0.105
+TRACK_ROWS = 1.25
+HEADING_ROWS = 1.6
 
-_GAP = 0.5  # between strips, in rows
-_MAX_LEVELS = len(_style.LEVEL_COLORS)
-_RAMPS = ("Purples", "YlOrBr", "Greens", "RdPu")
+_MOST_POINTS = 6.5
+_RAMPS = ("YlOrBr", "Greens", "RdPu", "GnBu", "OrRd")
+
+
+def read_tracks(mdata: _data.Data, tracks: dict[str, str], patients: pd.Index) -> list[pd.Series]:
+    """Read the columns that are known for any of these patients, each under its title."""
+    variables = [
+        read_variable(_data.column(mdata, name).loc[patients]).rename(title)
+        for name, title in tracks.items()
+    ]
+    for variable in variables:
+        if variable_type(variable) == "categorical" and variable.nunique() > len(
+            _style.LEVEL_COLORS
+        ):
+            raise ValueError(
+                f"Track {variable.name!r} has {variable.nunique()} levels, and colours can tell at "
+                f"most {len(_style.LEVEL_COLORS)} apart. Merge some, or leave it out of tracks=."
+            )
+    return [variable for variable in variables if variable.count()]
 
 
 class Strips:
     """Draws strips from the top down, under a bar of the patients' groups."""
 
     def __init__(self, ax: Axes, labels: pd.Series, colors: dict[str, str]) -> None:
-        self.ax, self._labels = ax, labels
-        self._top, self._n_ramps, self._n_levels = 0.0, 0, 0
-        self._ticks: dict[float, str] = {}
-        self._legend: list[tuple[str, str]] = []
-        sizes = labels.value_counts()
-        names = [
-            f"{_style.label(name, 22, 1)} (n = {sizes[name]})" for name in labels.cat.categories
-        ]
-        self._levels(labels, [colors[name] for name in labels.cat.categories], names)
+        self.ax, self.key, self._labels = ax, Key(ax), labels
+        self.top, self._n_ramps, self._n_levels = 0.0, 0, 0
+        self._names: dict[float, str] = {}
+        sizes = labels.value_counts(sort=False)
+        self._levels(labels, {f"{name} (n = {n:,})": colors[name] for name, n in sizes.items()})
 
     def image(
         self, values: Array, names: list[str], cmap: Colormap, low: float, high: float
     ) -> Any:
         """Draw rows by patients, and return the image."""
-        bottom = self._top + len(values)
+        bottom = self.top + len(values)
         image = self.ax.imshow(
             values,
-            cmap=cmap.with_extremes(bad=MISSING),
+            cmap=cmap.with_extremes(bad=_style.MISSING),
             vmin=low,
             vmax=high,
-            extent=(0, values.shape[1], bottom, self._top),
+            extent=(0, values.shape[1], bottom, self.top),
             aspect="auto",
             interpolation="none",
         )
-        self._ticks |= {
-            self._top + row + 0.5: _style.label(name, 28, 1) for row, name in enumerate(names)
-        }
-        self._top = bottom + _GAP
+        self._names |= {self.top + row + 0.5: name for row, name in enumerate(names)}
+        self.top = bottom + TRACK_ROWS - 1
         return image
+
+    def heading(self, text: str) -> None:
+        """Name the strip that follows."""
+        self.top += HEADING_ROWS - (TRACK_ROWS - 1)
+        name = _style.label(text, _style.characters(self.ax, 0.5), 1)
+        self.ax.text(0, self.top - 0.3, name, size=_MOST_POINTS, weight="bold", in_layout=False)
 
     def track(self, variable: pd.Series) -> None:
         """Draw a clinical variable: numbers and scales in shades, other levels in colours."""
-        kind, name = variable_type(variable), _style.label(variable.name, 16, 1)
+        kind, name = variable_type(variable), str(variable.name)
         ramp = colormaps[_RAMPS[self._n_ramps % len(_RAMPS)]]
         self._n_ramps += kind != "categorical"
         if kind == "numeric":
             shades = ListedColormap(ramp(np.linspace(0.1, 0.95, 64)))
             ends = variable.min(), variable.max()
-            self.image(variable.to_numpy()[None], [str(variable.name)], shades, *ends)
-            for end, shade in zip(ends, (shades(0.0), shades(1.0)), strict=True):
-                self.explain(shade, f"{name}: {end:.4g}")
+            self.image(variable.to_numpy()[None], [name], shades, *ends)
+            self.key.scale(name, shades, *ends)
             return
         levels = variable.cat.categories
         if kind == "ordinal":
-            colors = list(ramp(np.linspace(0.15, 0.95, len(levels))))
-        elif len(levels) <= _MAX_LEVELS:
+            colors = list(ramp(np.linspace(0.25, 0.95, len(levels))))
+        else:
             colors = np.roll(_style.LEVEL_COLORS, -self._n_levels)[: len(levels)].tolist()
             self._n_levels += len(levels)
-        else:
-            raise ValueError(
-                f"Track {variable.name!r} has {len(levels)} levels, and colours can tell at most "
-                f"{_MAX_LEVELS} apart. Merge some, or leave it out of tracks=."
-            )
-        self._levels(
-            variable, colors, [f"{name}: {_style.label(level, 18, 1)}" for level in levels]
-        )
+        self._levels(variable, dict(zip(levels, colors, strict=True)))
 
-    def explain(self, color: Any, text: str) -> None:
-        """Add a line to the legend."""
-        self._legend.append((color, text))
+    def finish(self, *, top: float = 0, share: float = 0.3) -> float:
+        """Part the groups, name the rows in a share of the width, and draw the key.
 
-    def finish(self, legend_inches: float) -> None:
-        """Part the groups, name the rows, and set the legend this far to the right."""
-        ax = self.ax
+        Returns the size of text, in points, that fits a row.
+        """
+        ax, n_patients = self.ax, len(self._labels)
         if any(np.ma.is_masked(image.get_array()) for image in ax.images):
-            self.explain(MISSING, "not measured")
-        for edge in np.flatnonzero(np.diff(self._labels.cat.codes)) + 1:
-            ax.axvline(float(edge), color="white", linewidth=1.5)
-        ax.set(xlim=(0, len(self._labels)), ylim=(self._top - _GAP, 0), xticks=[])
-        ax.set_xlabel(f"{len(self._labels)} patients", fontsize=8)
-        ax.set_yticks(list(self._ticks), list(self._ticks.values()), fontsize=7)
-        ax.tick_params(length=0)
+            self.key.levels("", {"not measured": _style.MISSING})
+        bottom = self.top - (TRACK_ROWS - 1)
+        edges = np.flatnonzero(np.diff(self._labels.cat.codes)) + 1
+        ax.vlines(edges, 0, bottom, color="white", linewidth=1.2)
+        ax.set(xlim=(0, n_patients), ylim=(bottom, top), xticks=[], yticks=[])
         ax.spines[:].set_visible(False)
-        ax.legend(
-            [Patch(facecolor=color) for color, _ in self._legend],
-            [text for _, text in self._legend],
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            bbox_transform=ax.transAxes
-            + ScaledTranslation(legend_inches, 0, ax.figure.dpi_scale_trans),
-            borderaxespad=0,
-            frameon=False,
-            fontsize=7,
-            handlelength=1,
-            labelspacing=0.3,
-            ncols=1 + len(self._legend) // max(1, int(ax.bbox.height / ax.figure.dpi / 0.13)),
-        )
+        self.key.draw()
+        height = _layout.room(ax)[1] - _layout.depth(ax) - 2 * _layout.MARGIN
+        points = float(np.clip(0.92 * 72 * height / (bottom - top), 1, _MOST_POINTS))
+        if points >= 3:  # smaller names could not be read
+            width = _style.characters(ax, share, points)
+            names = [_style.label(name, width, 1) for name in self._names.values()]
+            ax.tick_params(length=0, labelsize=points)
+            ax.set_yticks(list(self._names), names)
+        return points
 
-    def _levels(self, variable: pd.Series, colors: list[Any], names: list[str]) -> None:
-        codes = variable.cat.codes.where(variable.notna()).to_numpy(float)
-        self.image(
-            codes[None], [str(variable.name)], ListedColormap(colors), -0.5, len(colors) - 0.5
-        )
-        self._legend += zip(colors, names, strict=True)
+    def _levels(self, variable: pd.Series, colors: dict[str, Any]) -> None:
+        levels = variable.cat.codes.where(variable.notna()).to_numpy(float)
+        palette = ListedColormap(list(colors.values()))
+        self.image(levels[None], [str(variable.name)], palette, -0.5, len(colors) - 0.5)
+        self.key.levels(str(variable.name), colors)

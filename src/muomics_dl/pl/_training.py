@@ -7,7 +7,10 @@ from .. import _data, get
 from . import _style
 
 
-def training(mdata: _data.Data, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+@_style.plot
+def training(
+    mdata: _data.Data, *, key: str | None = None, width: float | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw each stage's loss by epoch, as the mean of the members and faintly for each.
 
     Parameters
@@ -16,6 +19,8 @@ def training(mdata: _data.Data, *, key: str | None = None, ax: Axes | None = Non
         A cohort on which ``tl.sda``, ``tl.dbn`` or ``tl.fine_tune`` has run.
     key
         The result's key in `uns`. By default, that of the only embedding.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw. By default, in a new figure.
 
@@ -31,7 +36,7 @@ def training(mdata: _data.Data, *, key: str | None = None, ax: Axes | None = Non
     losses = get.training(mdata, key=key)
     if losses.empty:
         raise ValueError("This network was set in closed form, so there is no loss to draw.")
-    ax = _style.axes(ax, width=6)
+    ax = _style.axes(ax, width or 5, 2.6)
     stages = losses.groupby("stage", sort=False)
     handles = {}
     for (stage, rows), color in zip(stages, _data.palette(stages.ngroups), strict=True):

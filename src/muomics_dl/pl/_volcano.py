@@ -4,20 +4,21 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.textpath import TextPath
 
 from .. import _data, get
 from .._utils.errors import check_count
-from . import _style
+from ..get._values import CHANGES, measure_of
+from . import _layout, _style
 from ._panels import panels, say_empty
 
 _SMALLEST_P = 1e-300
 _LABEL_GAP = 0.06  # of the Axes' height
 _LABELS_A_SIDE = 15
-_FONT_SIZE = 7
+_FONT_SIZE = 6.5
 _DOWN = "#555555"
 
 
+@_style.plot
 def volcano(
     mdata: _data.Data,
     mod: str | None = None,
@@ -25,6 +26,7 @@ def volcano(
     group: str | None = None,
     key: str = "differential",
     n_labels: int = 10,
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Axes | Figure:
     """Draw each feature's effect against its p-value.
@@ -46,6 +48,8 @@ def volcano(
         That tool's ``key_added``.
     n_labels
         How many of the strongest significant features to name; at most 15 fit on each side.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw a single group.
 
@@ -64,21 +68,24 @@ def volcano(
     check_count("n_labels", n_labels, minimum=0)
     table = get.differential(mdata, mod, group=group, key=key)
     params = _data.load(mdata, key, "differential", mod=_data.modality_name(mdata, mod)).params
+    words = CHANGES[measure_of(mdata, _data.modality_name(mdata, mod), params["layer"])]
     colors = _data.group_colors(mdata, params["groupby"])
     shown = list(table["group"].unique())
     if len(colors) == 2:
         shown = shown[:1]
-    drawn, axes = panels(shown, ax, 5.2, 3.8)
+    drawn, axes = panels(shown, ax, width, 3.4, 2.5)
     for name, panel in zip(shown, axes, strict=True):
         others = [other for other in colors if other != name]
         reference = params["reference"] or (others[0] if len(others) == 1 else None)
-        sides = [_style.label(side, 20, 1) for side in (name, reference or "rest")]
-        panel.set_title(" vs ".join(sides), fontsize="medium")
+        sides = f"{name} vs {reference or 'rest'}"
+        panel.set_title(_style.label(sides, _style.characters(panel, 0.8, 8), 3))
         tested = table[(table["group"] == name) & table["p_value"].notna()]
         if tested.empty:
             say_empty(panel, "No feature could be tested")
         else:
-            _draw(panel, tested, (colors[name], colors.get(reference or "", _DOWN)), n_labels)
+            _draw(
+                panel, tested, (colors[name], colors.get(reference or "", _DOWN)), words, n_labels
+            )
     return drawn
 
 
@@ -95,7 +102,9 @@ def _effects(tested: pd.DataFrame) -> tuple[pd.Series, str]:
     return tested["effect"], "Difference in means" if kind == "difference" else "log$_2$ odds ratio"
 
 
-def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int) -> None:
+def _draw(
+    ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], words: dict[str, str], n_labels: int
+) -> None:
     x, x_label = _effects(tested)
     points = tested.assign(x=x, y=-np.log10(tested["p_value"].clip(lower=_SMALLEST_P)))
     found = points[points["significant"]]
@@ -106,28 +115,27 @@ def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int
         (up, colors[0]),
         (down, colors[1]),
     ):
-        ax.scatter(
-            part["x"], part["y"], 6 if crowded else 12, color=color, lw=0, rasterized=crowded
-        )
+        ax.scatter(part["x"], part["y"], 3 if crowded else 6, color=color, lw=0, rasterized=crowded)
 
     named = found.head(n_labels)
     # The names stand in the margins, clear of every point.
-    named = named.assign(name=[_style.label(name, 18, 1) for name in named["feature"]])
+    named = named.assign(
+        name=[_style.label(name, _style.characters(ax, 0.24), 1) for name in named["feature"]]
+    )
     inner = _half_width_left(ax, list(named["name"]))
     reach = (x.abs().max() or 1) / (2 * inner - 0.04)
     top = max(points["y"].max(), 2) * 1.16
     ax.set(xlim=(-reach, reach), ylim=(0, top), xlabel=x_label, ylabel="$-$log$_{10}$ p")
     for side, part, word, color in ((1, up, "up", colors[0]), (-1, down, "down", colors[1])):
         ax.text(
-            0.5 + side * 0.04,
+            0.5 + side * 0.025,
             0.99,
-            f"{len(part):,} {word}",
+            f"{len(part):,} {words[word]}",
             transform=ax.transAxes,
             ha="left" if side > 0 else "right",
             va="top",
             color=color,
-            fontsize="small",
-            fontweight="bold",
+            fontsize=_FONT_SIZE,
         )
         on_side = named[(named["x"] > 0) == (side > 0)].head(_LABELS_A_SIDE)
         _name_points(ax, on_side, side * inner, top)
@@ -135,10 +143,8 @@ def _draw(ax: Axes, tested: pd.DataFrame, colors: tuple[str, str], n_labels: int
 
 def _half_width_left(ax: Axes, names: list[str]) -> float:
     """Return the share of the Axes' width between its middle and a margin that fits the names."""
-    widest = max(
-        (TextPath((0, 0), name, _FONT_SIZE).get_extents().width for name in names), default=0
-    )
-    return max(0.49 - widest / (72 * ax.bbox.width / ax.figure.dpi), 0.15)
+    widest = max((_layout.text_inches(name, _FONT_SIZE) for name in names), default=0)
+    return max(0.49 - widest / (0.8 * _layout.room(ax)[0]), 0.15)
 
 
 def _name_points(ax: Axes, points: pd.DataFrame, offset: float, top: float) -> None:

@@ -22,6 +22,7 @@ from ._panels import panels, say_empty
 _WIDTH, _HEIGHT = 480, 280
 
 
+@_style.plot
 def word_cloud(
     mdata: _data.Data,
     mod: str | None = None,
@@ -29,6 +30,7 @@ def word_cloud(
     group: str | None = None,
     key: str = "correlate",
     n_features: int = 10,
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Axes | Figure:
     """Draw the features most correlated with each group, as in Young et al. (2017).
@@ -48,6 +50,8 @@ def word_cloud(
         That tool's ``key_added``.
     n_features
         How many of the highest positive correlations to show, significant or not.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw a single group.
 
@@ -70,9 +74,9 @@ def word_cloud(
     params = _data.load(mdata, key, "correlate", mod=_data.modality_name(mdata, mod)).params
     colors = _data.group_colors(mdata, params["groupby"])
     shown = list(table["group"].unique())
-    drawn, axes = panels(shown, ax, 3.6, 2.5)
+    drawn, axes = panels(shown, ax, width, 1.7, 1.5)
     for name, panel in zip(shown, axes, strict=True):
-        panel.set_title(_style.label(name, 36, 1), fontsize="medium")
+        _style.title(panel, name, 0.9)
         best = table[(table["group"] == name) & (table["correlation"] > 0)].head(n_features)
         if best.empty:
             say_empty(panel, "No positive correlation")
