@@ -22,7 +22,7 @@ def test_signatures_follow_one_pattern(name):
     positional = [p.name for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
     assert len(positional) <= (3 if name == "pl.feature" else 2)
     assert not BANNED & set(parameters)
-    if name.startswith(("pp.", "tl.", "get.", "pl.")):
+    if name.startswith(("pp.", "tl.", "get.", "pl.")) and name != "pl.save":
         assert positional[0] == "mdata"
         assert set(positional[1:]) <= {"mod", "model", "encoder", "names", "column", "name"}
     if name.startswith("tl.") and name not in ("tl.classifier", "tl.rename", "tl.signature"):

@@ -8,11 +8,13 @@ from ._dbn import dbn as dbn
 from ._differential import differential as differential
 from ._enrich import enrich as enrich
 from ._fine_tune import fine_tune as fine_tune
+from ._gsea import gsea as gsea
 from ._importance import importance as importance
 from ._kmeans import kmeans as kmeans
 from ._predict import predict as predict
 from ._reconstruction import reconstruction as reconstruction
 from ._rename import rename as rename
+from ._score_sets import score_sets as score_sets
 from ._sda import sda as sda
 from ._search import search as search
 from ._subtype import subtype as subtype
