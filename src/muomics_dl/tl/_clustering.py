@@ -9,7 +9,8 @@ import pandas as pd
 from .. import _data
 from .._cluster.settings import check_k as check_k
 from .._data import Data
-from .._normalize.inputs import Inputs, training_inputs
+from .._normalize.cohort import training_inputs
+from .._normalize.inputs import Inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._utils.arguments import Names, as_list
@@ -79,7 +80,10 @@ def read_points(
     reps = sorted(as_list(use_rep))
     if reps == [FEATURES]:
         inputs = (normalized or training_inputs(mdata, mods))[1]
-        frames, used = [pd.DataFrame(side_by_side(inputs), inputs.patients)], list(inputs.assays)
+        frames, used = (
+            [pd.DataFrame(side_by_side(inputs), inputs.patients)],
+            list(inputs.modalities),
+        )
     elif mods is not None or not reps:
         raise ValueError(
             "Pass either use_rep= embeddings, or mods= to cluster normalised features."
@@ -113,7 +117,7 @@ def _trained_mods(mdata: Data, reps: Sequence[str]) -> list[str]:
 def side_by_side(inputs: Inputs) -> Array:
     """Join the modalities' values; a patient who lacks one is given its mean."""
     parts = []
-    for assay in inputs.assays.values():
+    for assay in inputs.modalities.values():
         part = assay.values
         if len(part) < len(inputs.patients):
             part = np.tile(assay.values.mean(axis=0), (len(inputs.patients), 1))
