@@ -266,12 +266,54 @@ def test_only_a_modality_that_formed_the_clusters_is_descriptive(mdata):
     assert descriptive("protein") == descriptive("rna", "sex") == {False}
 
 
-def test_fractional_values_of_uneven_depth_get_a_hint(rng, caplog):
-    values = rng.lognormal(5, 1, (20, 300))
-    first_group(two_groups(values, 10))
-    assert not caplog.records
-    first_group(two_groups(values * rng.uniform(1, 4, (20, 1)), 10))
-    assert "method='ql'" in caplog.text
+@pytest.mark.parametrize("form", ["unlogged", "logged", "intensities"])
+def test_unequal_loading_makes_no_markers_and_hides_none(rng, form):
+    logs = rng.normal(9, 2, 300) + rng.normal(0, 0.4, (40, 300))
+    logs[:20, :10] += 2
+    logs[:20] -= 1.5
+    values = {
+        "unlogged": 2**logs,
+        "logged": logs,
+        "intensities": np.where(rng.random(logs.shape) < 0.1, 0, np.round(2 ** (logs + 15))),
+    }[form]
+    table = first_group(two_groups(values, 20))
+    assert table["significant"][:10].all()
+    assert table["significant"][10:].sum() <= 3
+    np.testing.assert_allclose(table["log2_fc"][:10], 2, atol=0.45)
+
+
+def test_a_few_negative_cells_leave_counts_as_counts(rng):
+    counts = rng.poisson(rng.lognormal(4, 2, 200), (30, 200)).astype(float)
+    clean = first_group(two_groups(counts, 10))
+    counts[tuple(np.argwhere(counts == 0)[:9].T)] = -0.3
+    pd.testing.assert_frame_equal(first_group(two_groups(counts, 10)), clean)
+
+
+@pytest.mark.parametrize("tool", ["differential", "correlate"])
+def test_what_was_corrected_is_adjusted_for(rng, tool):
+    study = rng.random(200) < np.repeat([0.8, 0.2], 100)
+    values = rng.normal(size=(200, 40)) * 0.5
+    values[:, :10] += 2 * study[:, None]
+    values[:100, 10:15] += 1
+    adata = two_groups(values, 100, study=np.where(study, "x", "y"))
+    adata.obs.loc["3", "study"] = np.nan
+    found = []
+    for batch in (None, "study"):
+        mu.pp.normalize(adata, batch=batch)
+        getattr(mu.tl, tool)(adata)
+        table = getattr(mu.get, tool)(adata, group="a")
+        found.append(set(table.loc[table["significant"], "feature"].astype(int)))
+    assert found[0] >= set(range(15))
+    assert found[1] >= set(range(10, 15))
+    assert len(found[1] & set(range(10))) <= 1
+    assert first_group(adata, covariates=[])["significant"][:10].all()
+
+
+def test_excluded_features_stay_untested(mdata):
+    mu.tl.differential(mdata, "rna", groupby="group", exclude="TP53")
+    table = mu.get.differential(mdata, "rna").query("feature == 'TP53'")
+    assert list(table["reason"]) == ["excluded"] * 3
+    assert table["p_value"].isna().all()
 
 
 @pytest.mark.parametrize("tool", ["differential", "correlate"])

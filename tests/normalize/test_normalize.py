@@ -9,10 +9,9 @@ from scipy import sparse
 
 import muomics_dl as mu
 from muomics_dl import _data
-from muomics_dl._normalize.cohort import normalize_for, refit_on, training_inputs
+from muomics_dl._normalize.cohort import normalize_for, refit_on, training_inputs, transfer_scaler
 from muomics_dl._normalize.inputs import normalized_frame, normalized_inputs
 from muomics_dl._normalize.scaler import Scaler
-from muomics_dl._normalize.scaler_fit import refit_scaler
 from muomics_dl._normalize.scaler_store import stored_scalers
 
 
@@ -42,15 +41,6 @@ def test_values_are_bounded_z_scores(mdata):
         assert values.abs().max(axis=None) <= 3
         assert values.mean().abs().max() < 0.15
         assert values.std().between(0.7, 1.2).all()
-
-
-def test_fractions_are_counts_only_when_declared(mdata):
-    mdata["rna"].X = mdata["rna"].X + 0.25
-    mu.pp.normalize(mdata)
-    params = mdata["rna"].uns["normalize"]["params"]
-    assert (params["kind"], params["log"], params["library"]) == ("continuous", True, None)
-    mu.pp.normalize(mdata, kinds={"rna": "counts"})
-    assert mdata["rna"].uns["normalize"]["params"]["library"] == "tmm"
 
 
 @pytest.mark.parametrize("library", ["tmm", "upper_quartile"])
@@ -113,7 +103,7 @@ def test_exclude_matches_parts_of_identifiers():
 
 def test_a_known_batch_is_removed_for_new_patients_too(round_trip):
     values = noise(80)
-    values[40:] += 4
+    values[40:] += np.linspace(-4, 8, 20)
     adata = table(values)
     adata.obs["plate"] = ["a/1"] * 40 + ["b"] * 40
     mu.pp.normalize(adata, batch="plate")
@@ -162,7 +152,7 @@ def test_refitting_follows_another_platform(mdata):
     mu.pp.normalize(mdata)
     other = mdata["protein"][:, 5:].copy()
     other.X = other.X * 3 + 10
-    scaler = refit_scaler(stored_scalers(mdata)["protein"], _data.matrix(other, None))
+    scaler = transfer_scaler(other, "data", stored_scalers(mdata)["protein"])
     refitted = normalized_frame(other, "protein", scaler)
     np.testing.assert_allclose(
         refitted.iloc[:, 5:], mu.get.normalized(mdata, "protein").iloc[:, 5:], atol=1e-4

@@ -126,6 +126,3 @@ def untestable_row(variable: pd.Series, groups: pd.Series, reason: Exception) ->
     n_patients = int((variable.notna() & groups.notna()).sum())
     row = ("none", np.nan, np.nan, "", np.nan, n_patients, f"not tested: {reason}")
     return dict(zip(TEST_COLUMNS, row, strict=True))
-
-
-untested = untestable_row

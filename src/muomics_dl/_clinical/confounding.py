@@ -1,5 +1,6 @@
 """Groups against technical factors, and the rule for calling a factor strong."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,19 @@ STRONG_EFFECT = 0.5  # the factor accounts for about a quarter of the variation
 MODERATE_EFFECT = 0.3
 MAX_FDR = 0.05
 
+_BATCH = re.compile(
+    r"batch|flow ?cell|platform"
+    r"|\b(plate|plex|cent(er|re)|institution|hospital|lab|lane|tss|sentrix|slide|chip|kit|run"
+    r"|operator|instrument|sequencer|protocol|preservation|ffpe)(s|id)?\b"
+    # Only a site that sends samples: "tumor_site" and "primary_site" are anatomy.
+    r"|(^|source |collection |study )site( id| code)?$"
+    r"|^(study|cohort|data ?set|series)( ?id| name)?$"
+)
+_MEASURE = re.compile(
+    r"purity|\b(sex|gender|rin|cellularity|library size|total counts|(read|seq\w*) depth"
+    r"|(scan|seq\w*|extraction|processing) date)\b|^depth$"
+)
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -19,6 +33,22 @@ class Factor:
 
     values: pd.Series  # as `read_variable` returns them, under the factor's name
     description: str
+
+
+def names_a_batch(name: str) -> bool:
+    """Say whether a column is named like batches, which are names even when written as numbers."""
+    return bool(_BATCH.search(_words(name)) and not _MEASURE.search(_words(name)))
+
+
+def names_a_technical_factor(name: str) -> bool:
+    """Say whether a column is named like something other than the tumours' biology."""
+    return bool(_BATCH.search(_words(name)) or _MEASURE.search(_words(name)))
+
+
+def _words(name: str) -> str:
+    """Split ``rna:SeqBatchID`` into ``seq batch id``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rpartition(":")[2])
+    return " ".join(re.findall(r"[a-z]+", spaced.lower()))
 
 
 def assess(factors: list[Factor], groups: pd.Series, seed: int) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from .counts.testing import compare_counts
 from .design import Design, covariate_columns
 from .guard import guarded
 from .ranks import wilcoxon
-from .scales import logged, varies
+from .scales import varies
 from .t_tests import moderated, moderated_with_trend, side_moments, welch
 from .tables import fisher
 
@@ -65,7 +65,10 @@ def scale_libraries(counts: Array, labels: Array, settings: DifferentialSettings
 def compare(
     values: Array, design: Design, settings: DifferentialSettings
 ) -> dict[str, pd.DataFrame]:
-    """Return each tested group's table, with a row for each column of `values`."""
+    """Return each tested group's table, with a row for each column of `values`.
+
+    The values are counts if the settings say how to normalise them, and else are tested as given.
+    """
     if design.reference is None and set(design.labels) == set(design.tested[:2]):
         first, second = design.tested
         table = compare(values, replace(design, tested=[second], reference=first), settings)[second]
@@ -76,7 +79,7 @@ def compare(
         return {first: mirrored, second: table}
     if settings.normalization is not None:
         return dict(_compare_counts(values, design, settings))
-    return dict(_compare_values(logged(values, "continuous", settings.scale), design, settings))
+    return dict(_compare_values(values, design, settings))
 
 
 def blank_table(n_features: int, reason: str) -> pd.DataFrame:
@@ -174,6 +177,3 @@ def with_reasons(table: pd.DataFrame, reasons: dict[str, Array]) -> pd.DataFrame
     first = np.select(list(reasons.values()), range(len(reasons)), -1)
     table.loc[first >= 0, table.columns.difference(_MEANS)] = np.nan
     return table.assign(reason=np.array([*reasons, np.nan], dtype=object)[first])
-
-
-Settings = DifferentialSettings

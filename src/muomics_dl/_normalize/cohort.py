@@ -1,6 +1,7 @@
 """Fitting the scalers of a whole cohort, and reading the values that a network may learn from."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,13 @@ import pandas as pd
 from .. import _data
 from .._data import Data, Matrix
 from .._presets import PRESETS
-from .._utils.arguments import Names
+from .._utils.arguments import Names, as_list
+from .._utils.errors import MissingStepError
 from .._utils.progress import log
-from .inputs import Inputs, batches_of, normalized_inputs
+from .covariates import check_covariates, read_covariates
+from .inputs import Inputs, normalized_inputs
 from .scaler import Scaler
-from .scaler_fit import Fit, NoUsableFeatureError, fit_scaler, refit_scaler
+from .scaler_fit import Fit, NoUsableFeatureError, fit_scaler
 from .scaler_store import (
     discard_scaler,
     excluded_features,
@@ -21,9 +24,15 @@ from .scaler_store import (
     store_scaler,
     stored_scalers,
 )
-from .settings import ScalerSettings, choose_settings
+from .screening import without_bad_samples
+from .settings import ScalerSettings, choose_settings, sample_settings
+from .value_scale import value_scale
 
 _MIN_PATIENTS = 3
+_PREPARATION = {
+    "gu2019": "mu.pp.normalize(mdata, preset='gu2019')",
+    "young2017": "mu.pp.discretize(mdata, normals=...) and mu.pp.filter_bernoulli(mdata)",
+}
 
 
 def normalize_for(
@@ -34,7 +43,7 @@ def normalize_for(
     A scaling that the user asked for is kept. Any other is fitted for the preset, and stored.
     """
     if preset is not None and "normalize" not in PRESETS[preset]:
-        return training_inputs(data, mods or normalized_mods(data, preset=preset) or None)
+        return training_inputs(data, mods, preset)
     asked_for = normalized_mods(data, mods, automatic=False)
     rest = [mod for mod in _data.modalities(data, mods) if mod not in asked_for]
     settings = {mod: choose_settings(data, mod, preset) for mod in rest}
@@ -42,13 +51,25 @@ def normalize_for(
     return _training_inputs(data, stored_scalers(data, asked_for) if asked_for else {}, fits)
 
 
-def training_inputs(data: Data, mods: Names | None = None) -> tuple[dict[str, Scaler], Inputs]:
+def training_inputs(
+    data: Data, mods: Names | None = None, preset: str | None = None
+) -> tuple[dict[str, Scaler], Inputs]:
     """Read a cohort's scalers, and apply them to the patients whom they were meant for.
 
     A scaler that was fitted before the cohort was split is fitted again, though not stored, so
-    that nothing trained here knows the patients who were held out.
+    that nothing trained here knows the patients who were held out. With a preset, the modalities
+    are by default those prepared for it, if any.
     """
-    return _training_inputs(data, stored_scalers(data, mods), {})
+    if preset is not None and mods is None:
+        mods = normalized_mods(data, preset=preset) or None
+    try:
+        return _training_inputs(data, stored_scalers(data, mods), {})
+    except MissingStepError:
+        if preset is None:
+            raise
+        raise MissingStepError(
+            f"The cohort is not prepared for preset={preset!r}. Run {_PREPARATION[preset]} first."
+        ) from None
 
 
 def refit_on(data: Data, scalers: Mapping[str, Scaler], patients: pd.Index) -> dict[str, Scaler]:
@@ -63,9 +84,26 @@ def transfer_scaler(
 
     A feature that the cohort lacks keeps its old values, and reads as missing.
     """
-    values = _data.matrix(data, mod, scaler.settings.layer)
+    settings, old = scaler.settings, scaler.fitted
+    values = _data.matrix(data, mod, settings.layer)
     values = values if patients is None else values.restrict(patients)
-    return refit_scaler(scaler, values, batches_of(data, mod, scaler.settings.batch))
+    if settings.kind in ("counts", "continuous", "intensities") and settings.scale == "zscore":
+        scale = value_scale(data, mod, settings.layer)
+        if not scale.kind == settings.kind == "counts":
+            settings = replace(settings, **sample_settings(scale, settings.library))
+    keep_all = replace(
+        settings, n_features=None, max_missing=1.0, deduplicate=False, drop_constant=False
+    )
+    fresh = fit_scaler(
+        values,
+        keep_all,
+        covariates=read_covariates(data, mod, settings),
+        exclude=values.features.difference(old.index),
+    ).scaler
+    fitted = fresh.fitted.combine_first(old).loc[old.index, old.columns]
+    # What the cohort lacks is never read, so any feature's correction may stand for it.
+    correction = fresh.correction.take(fresh.features.get_indexer(old.index))
+    return Scaler(settings, fresh.samples, fitted, correction)
 
 
 def fit_and_store(
@@ -83,9 +121,13 @@ def fit_and_store(
     """
     fits, unusable = {}, {}
     for mod, values in _training_matrices(data, settings).items():
-        batches, excluded = batches_of(data, mod, settings[mod].batch), (exclude or {}).get(mod, ())
+        check_covariates(data, mod, settings[mod])
+        covariates, excluded = (
+            read_covariates(data, mod, settings[mod]),
+            (exclude or {}).get(mod, ()),
+        )
         try:
-            fits[mod] = fit_scaler(values, settings[mod], batches=batches, exclude=excluded)
+            fits[mod] = fit_scaler(values, settings[mod], covariates=covariates, exclude=excluded)
         except NoUsableFeatureError as error:
             unusable[mod] = str(error)
     if required and not fits:
@@ -111,7 +153,9 @@ def _training_inputs(
     scalers = dict(sorted({**stored, **{mod: fit.scaler for mod, fit in fits.items()}}.items()))
     inputs = normalized_inputs(data, scalers, fits=fits)
     complete = any(scaler.settings.complete for scaler in scalers.values())
-    return scalers, inputs.with_modalities(every=complete)
+    if complete:  # a paper's recipe is followed as it was written
+        return scalers, inputs.with_modalities(every=True)
+    return scalers, without_bad_samples(data, inputs)
 
 
 def _refit(data: Data, mod: str, scaler: Scaler, patients: pd.Index) -> Fit:
@@ -120,8 +164,8 @@ def _refit(data: Data, mod: str, scaler: Scaler, patients: pd.Index) -> Fit:
         patients = patients.intersection(_with_every_modality(data, normalized_mods(data)))
     values = _data.matrix(data, mod, settings.layer).restrict(patients)
     _check_size(values, f"modality {mod!r}")
-    batches = batches_of(data, mod, settings.batch)
-    return fit_scaler(values, settings, batches=batches, exclude=excluded_features(data, mod))
+    covariates = read_covariates(data, mod, settings)
+    return fit_scaler(values, settings, covariates=covariates, exclude=excluded_features(data, mod))
 
 
 def _training_matrices(data: Data, settings: Mapping[str, ScalerSettings]) -> dict[str, Matrix]:
@@ -158,10 +202,13 @@ def _check_size(values: Matrix, what: str) -> None:
 def _describe(mod: str, fit: Fit) -> str:
     scaler, reasons, settings = fit.scaler, fit.reasons, fit.scaler.settings
     steps = [
-        settings.library and f"{settings.library} counts per million",
+        settings.zeros_missing and "zeros missing",
+        settings.is_logged and "already logged",
+        settings.library and f"{settings.library} factors",
         settings.log and "log2",
         settings.quantile and "quantile normalisation",
-        settings.batch and f"{len(scaler.batch_offsets)} batches of {settings.batch!r} centred",
+        *(f"batches of {name!r} corrected" for name in as_list(settings.batch)),
+        *(f"{name!r} regressed out" for name in as_list(settings.regress_out)),
         settings.scale != "none" and settings.scale,
     ]
     dropped = ", ".join(f"{n} {why}" for why, n in reasons[reasons != ""].value_counts().items())

@@ -5,8 +5,6 @@ import pandas as pd
 
 from .._utils.arrays import Array
 
-MIN_BATCH = 5  # the mean of fewer patients is mostly their biology
-
 _TAIL = 0.01
 _SHOULDER = 0.05
 
@@ -17,20 +15,12 @@ def summarize(block: Array) -> dict[str, Array]:
     The outer 1% (at least one patient, given ten) is pulled in to the next value, and so is
     whatever lies beyond the central 90% by more than twice that range.
     """
-    ordered = np.ascontiguousarray(block.T)
-    ordered.sort(axis=1)  # NaN goes last
-    n = np.full(len(ordered), ordered.shape[1])
-    patchy = np.isnan(ordered[:, -1])
-    n[patchy] -= np.isnan(ordered[patchy]).sum(axis=1)
-    features = np.arange(len(ordered))
-
-    def ends(share: float) -> tuple[Array, Array]:
-        skipped = np.where(n >= 10, np.ceil(share * n), 0).astype(int)
-        return ordered[features, skipped], ordered[features, n - 1 - skipped]
-
-    (minimum, maximum), (low, high), (inner_low, inner_high) = ends(0), ends(_TAIL), ends(_SHOULDER)
-    reach = np.where(inner_high > inner_low, 2 * (inner_high - inner_low), np.inf)
-    low, high = np.maximum(low, inner_low - reach), np.minimum(high, inner_high + reach)
+    ordered, n = _sorted(block)
+    patchy = n < len(block)
+    (minimum, maximum), (low, high) = _ends(ordered, n, 0), _ends(ordered, n, _TAIL)
+    lower_fence, upper_fence = _fences(ordered, n)
+    low, high = np.maximum(low, lower_fence), np.minimum(high, upper_fence)
+    inner_high = _ends(ordered, n, _SHOULDER)[1]
 
     def average(values: Array) -> Array:
         values[patchy] = np.nan_to_num(values[patchy])
@@ -45,13 +35,24 @@ def summarize(block: Array) -> dict[str, Array]:
         "n_measured": n,
         "minimum": minimum,
         "maximum": maximum,
-        "low": low,
-        "high": high,
         "inner_high": inner_high,
         "mean": average(ordered),
         "robust_mean": low + offset,
         "robust_sd": np.sqrt(average(np.square(pulled, out=pulled))),
     }
+
+
+def plain_spread(block: Array) -> tuple[Array, Array]:
+    """Return each column's count and standard deviation, which no robust one can exceed."""
+    n, sums = np.full(block.shape[1], len(block)), block.sum(axis=0)
+    if np.isnan(sums).any():
+        gaps = np.isnan(block)
+        n -= gaps.sum(axis=0)
+        centred = block - np.nansum(block, axis=0) / np.maximum(n, 1).astype(np.float32)
+        centred[gaps] = 0
+    else:
+        centred = block - sums / len(block)
+    return n, np.sqrt(np.einsum("ij,ij->j", centred, centred) / np.maximum(n, 1))
 
 
 def column_hashes(block: Array) -> Array:
@@ -60,13 +61,27 @@ def column_hashes(block: Array) -> Array:
     return np.einsum("ij,i->j", (block + np.float32(0)).view(np.uint32), weights)
 
 
-def batch_offsets(block: Array, batches: Array, n_batches: int) -> Array:
-    """Return how far each batch (codes, -1 for none) lies from the others, batches by features."""
-    overall = summarize(block)["robust_mean"]
-    offsets = np.zeros((n_batches, block.shape[1]), np.float32)
-    for batch in range(n_batches):
-        within = summarize(block[batches == batch])
-        offsets[batch] = np.where(
-            within["n_measured"] >= MIN_BATCH, within["robust_mean"] - overall, 0
-        )
-    return offsets
+def without_wild_values(block: Array) -> Array:
+    """Pull in, in place, whatever lies beyond the central 90% by more than twice that range."""
+    return np.clip(block, *_fences(*_sorted(block)), out=block)
+
+
+def _sorted(block: Array) -> tuple[Array, Array]:
+    """Return each feature's values as a sorted row, with NaN last, and how many it has."""
+    ordered = np.array(block.T, order="C")
+    ordered.sort(axis=1)
+    n = np.full(len(ordered), ordered.shape[1])
+    patchy = np.isnan(ordered[:, -1])
+    n[patchy] -= np.isnan(ordered[patchy]).sum(axis=1)
+    return ordered, n
+
+
+def _ends(ordered: Array, n: Array, share: float) -> tuple[Array, Array]:
+    skipped, features = np.where(n >= 10, np.ceil(share * n), 0).astype(int), np.arange(len(n))
+    return ordered[features, skipped], ordered[features, n - 1 - skipped]
+
+
+def _fences(ordered: Array, n: Array) -> tuple[Array, Array]:
+    low, high = _ends(ordered, n, _SHOULDER)
+    reach = np.where(high > low, 2 * (high - low), np.inf)
+    return low - reach, high + reach

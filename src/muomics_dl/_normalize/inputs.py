@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,10 @@ import pandas as pd
 from .. import _data
 from .._data import Data
 from .._utils.arrays import Array, block_slices
+from .._utils.errors import examples
+from .._utils.progress import log
+from .correction import DETECTION, Correction
+from .covariates import read_covariates
 from .scaler import Scaler
 from .scaler_fit import Fit
 
@@ -54,10 +59,6 @@ class Inputs:
         """Use `modalities`."""
         return self.modalities
 
-    def with_assays(self, *, every: bool = False) -> Self:
-        """Use `with_modalities`."""
-        return self.with_modalities(every=every)
-
     def restrict(self, keep: Array) -> Self:
         """Return the patients marked in a boolean mask."""
         if keep.all():
@@ -74,14 +75,6 @@ class Inputs:
     def with_modalities(self, *, every: bool = False) -> Self:
         """Return the patients who have an assay, or every one."""
         return self.restrict(self.present.sum(axis=1) >= (len(self.modalities) if every else 1))
-
-
-def batches_of(data: Data, mod: str, batch: str | None) -> pd.Series | None:
-    """Read a batch column as text, preferring the modality's own; None if there is none."""
-    for name in () if batch is None else (f"{mod}:{batch}", batch):
-        if _data.has_column(data, name):
-            return _data.column(data, name).astype(object).map(_data.group_name, na_action="ignore")
-    return None
 
 
 def normalized_inputs(
@@ -109,26 +102,17 @@ def normalized_inputs(
                 values = _data.matrix(data, sources[mod], scaler.settings.layer)
                 values, read = values.restrict(everyone), None
             rows = everyone.get_indexer(values.patients)
-            batches = batches_of(data, sources[mod], scaler.settings.batch)
-            if batches is None and len(scaler.batch_offsets):
-                warnings.warn(
-                    f"Modality {mod!r} was corrected for {scaler.settings.batch!r}, but these "
-                    f"{len(rows)} patients have no such column, so theirs is not. Add it to obs.",
-                    stacklevel=2,
-                )
-            scaled = scaler.transform(values, batches, read)
+            covariates = read_covariates(data, sources[mod], scaler.settings)
+            if read is None:
+                _warn_of_unknown(mod, scaler.correction, covariates, values.patients)
+            scaled = scaler.transform(values, covariates, read)
         modalities[mod] = _filled(rows, scaled, scaler.fitted["fill"].to_numpy())
     return Inputs(everyone, modalities).with_modalities()
 
 
-def training_inputs(data: Data, mods: Any = None) -> tuple[dict[str, Scaler], Inputs]:
+def training_inputs(*args: Any) -> Any:
     """Use `cohort.training_inputs`."""
-    import importlib
-
-    return importlib.import_module(f"{__package__}.cohort").training_inputs(data, mods)  # type: ignore[no-any-return]
-
-
-Assay = ModalityInputs
+    return import_module(f"{__package__}.cohort").training_inputs(*args)
 
 
 def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, str]:
@@ -148,6 +132,29 @@ def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, 
     if list(scalers) == [_data.LONE_MODALITY] and len(_data.modalities(data)) == len(present) == 1:
         return {_data.LONE_MODALITY: next(iter(present))}
     return {mod: mod for mod in scalers if mod in present}
+
+
+def _warn_of_unknown(
+    mod: str, correction: Correction, covariates: pd.DataFrame, patients: pd.Index
+) -> None:
+    """Say so where patients cannot be corrected as the training cohort was."""
+    for name, terms in correction.terms.groupby("column", sort=False):
+        if name not in (*covariates, DETECTION):
+            instead = (
+                "it is estimated from their values" if len(correction.mean) else "theirs is not"
+            )
+            warnings.warn(
+                f"Modality {mod!r} was corrected for {name!r}, but these {len(patients)} patients "
+                f"have no such column, so {instead}. Add it to obs if you know it.",
+                stacklevel=3,
+            )
+        elif terms["origin"].isna().all():
+            levels = covariates.loc[patients, name].dropna()
+            if len(new := levels[~levels.isin(terms["level"])]):
+                log.warning(
+                    "%s: %d patients are not corrected for %r, as their batches are new (%s).",
+                    *(mod, len(new), name, examples(new.unique())),
+                )
 
 
 def _filled(rows: Array, scaled: Array, fill: Array) -> ModalityInputs:

@@ -5,7 +5,7 @@ Each patient is treated against a stored reference, never against the others in 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ import pandas as pd
 from .._data import Matrix
 from .._stats.library_size import tmm_factors, upper_quartile_factors
 from .._utils.arrays import Array, block_slices
+from .settings import ScalerSettings
 
-Library: TypeAlias = Literal["tmm", "upper_quartile", "total"]
 Reader: TypeAlias = Callable[[slice | Array, slice], Array]  # from columns and rows to a block
 
-_PRIOR_COUNT = 2.0
 _MAX_QUANTILES = 4096
+_USUALLY_MEASURED = 0.98
+_MAX_NEGATIVE_SHARE = 0.25  # a sample with more is on another scale than counts
 
 
 @dataclass(frozen=True)
@@ -27,41 +28,34 @@ class SampleScale:
 
     Attributes
     ----------
-    library
-        How counts are scaled to counts per million; None for other kinds.
-    log
-        Whether to take log2, after adding a prior count (or 1, for other kinds).
+    settings
+        Which steps there are.
     reference
         The average profile, by feature name, that library sizes and quantiles are taken over.
     quantiles
         The distribution that every patient is given; empty for none.
     """
 
-    library: Library | None
-    log: bool
+    settings: ScalerSettings
     reference: pd.Series
     quantiles: Array
 
-    def counts_to_values(self, counts: Array) -> Array:
-        """Transform, in place, values that are already at the reference's depth."""
-        per_million = np.float32(1e6 / self.reference.sum() if self.library else 1)
-        if self.log:
-            np.maximum(counts, 0, out=counts)
-            counts += _PRIOR_COUNT if self.library else 1
-        if self.library:
-            counts *= per_million
-        return np.log2(counts, out=counts) if self.log else counts
-
     def reader(self, values: Matrix) -> Reader:
         """Return a function that reads transformed blocks, with NaN for what is not finite."""
-        sizes = self._relative_sizes(values) if self.library else None
+        settings = self.settings
+        sizes = self.relative_sizes(values)[:, None] if settings.library else None
 
         def read(columns: slice | Array, rows: slice) -> Array:
-            block = values.read(columns, rows)
-            block[np.isinf(block)] = np.nan
-            if sizes is not None:
-                block /= sizes[rows, None]
-            return self.counts_to_values(block)
+            block = _measured(values.read(columns, rows), settings)
+            if settings.is_logged and settings.floor is None:
+                return (
+                    block if sizes is None else np.subtract(block, np.log2(sizes[rows]), out=block)
+                )
+            if sizes is None:
+                return self.finish(_abundances(block, settings)) if settings.log else block
+            block = _abundances(block, settings)
+            block /= sizes[rows]
+            return self.finish(block)
 
         if not len(self.quantiles):
             return read
@@ -71,52 +65,71 @@ class SampleScale:
             mapped[rows, shared] = [_impose(self.quantiles, row) for row in read(shared, rows)]
         return lambda columns, rows: mapped[rows][:, columns].copy()
 
-    def _relative_sizes(self, values: Matrix) -> Array:
-        """Each library's effective size over the reference's, on the features that both have."""
-        reference = self.reference.reindex(values.features).to_numpy()
-        shared = reference > 0
-        reference = reference[shared]
+    def finish(self, abundances: Array) -> Array:
+        """Transform, in place, unlogged values that are already at the reference's depth."""
+        settings = self.settings
+        takes_log = settings.log or settings.is_logged
+        if takes_log:
+            abundances += (
+                (2 if settings.library else 1) if settings.prior is None else settings.prior
+            )
+        if settings.library and settings.kind == "counts":
+            abundances *= np.float32(1e6 / self.reference.sum())
+        return np.log2(abundances, out=abundances) if takes_log else abundances
+
+    def relative_sizes(self, values: Matrix) -> Array:
+        """Return each library's effective size over the reference's, on features that both have.
+
+        It is NaN for an empty library, which is an assay that failed, and for one on another scale.
+        """
+        settings, reference = self.settings, self.reference.reindex(values.features).to_numpy()
+        shared = np.flatnonzero(reference > 0)
+        if settings.library == "tmm" and len(shared) > (settings.size_features or len(shared)):
+            # Evenly along the abundances, so whatever the order of the features.
+            hashes = pd.util.hash_array(values.features[shared].to_numpy(), categorize=False)
+            ranked = shared[np.lexsort((hashes, reference[shared]))]
+            shared = np.sort(
+                ranked[np.linspace(0, len(ranked) - 1, settings.size_features).astype(int)]
+            )
         sizes = np.full(len(values.patients), np.nan, np.float32)
-        for rows, block in values.row_blocks() if shared.any() else ():
-            counts = block.compress(shared, axis=1)
-            if (counts < 0).any():
-                raise ValueError(
-                    f"Modality {values.name!r} is treated as counts but has negative values. "
-                    f"Give raw counts, or fit with kinds={{{values.name!r}: 'continuous'}}."
-                )
-            measured = np.isfinite(counts)
-            counts[~measured] = 0
-            totals = counts.sum(axis=1, dtype=np.float64)
-            expected = np.einsum("ij,j->i", measured, reference)
-            factors = self._factors(counts, reference)
-            # An empty library is an assay that failed.
-            np.divide(totals * factors, expected, out=sizes[rows], where=totals > 0)
-            for row in np.flatnonzero(~measured.all(axis=1) & (totals > 0)):
-                seen = measured[row]
-                factor = self._factors(counts[row, seen][None], reference[seen])[0]
-                sizes[rows.start + row] *= factor / factors[row]
+        for rows in block_slices(len(sizes), len(shared)) if len(shared) else ():
+            block = _measured(values.read(shared, rows), settings)
+            is_foreign = (block < 0).mean(axis=1) > _MAX_NEGATIVE_SHARE
+            found = self._sizes(_abundances(block, settings), reference[shared])
+            usable = (found > 0) & (found < np.finfo(np.float32).max)
+            sizes[rows] = np.where(
+                usable & ~(is_foreign & (settings.kind == "counts")), found, np.nan
+            )
         return sizes
 
-    def _factors(self, counts: Array, reference: Array) -> Array:
-        if self.library == "tmm":
-            return tmm_factors(counts, reference)
-        if self.library == "total":
-            return np.ones(len(counts))
+    def _sizes(self, counts: Array, reference: Array) -> Array:
+        measured = np.isfinite(counts)
+        complete, sizes = measured.all(axis=1), np.zeros(len(counts))
+        sizes[complete] = self._complete_sizes(counts[complete], reference)
+        for row in np.flatnonzero(~complete & measured.any(axis=1)):
+            seen = measured[row]
+            sizes[row] = self._complete_sizes(counts[row, seen][None], reference[seen])[0]
+        return sizes
+
+    def _complete_sizes(self, counts: Array, reference: Array) -> Array:
+        sizes = counts.sum(axis=1, dtype=np.float64) / reference.sum()
+        if self.settings.library == "tmm":
+            return sizes * tmm_factors(counts, reference)
+        if self.settings.library == "total":
+            return sizes
         shares = upper_quartile_factors(counts)
-        return np.where(shares < 1, shares / upper_quartile_factors(reference[None]), 1)
+        return sizes * np.where(shares < 1, shares / upper_quartile_factors(reference[None]), 1)
 
 
-def fit_sample_scale(
-    values: Matrix, *, library: Library | None, log: bool, quantile: bool
-) -> SampleScale:
+def fit_sample_scale(values: Matrix, settings: ScalerSettings) -> SampleScale:
     """Learn the references from a training cohort."""
     reference = pd.Series([], index=values.features[:0], dtype=np.float64)
-    if library:
-        reference = _mean_library(values)
-    elif quantile:
+    if settings.library:
+        reference = _mean_library(values, settings)
+    elif settings.quantile:
         reference = pd.Series(1.0, index=values.features)
-    scale = SampleScale(library, log, reference, np.empty(0))
-    if not quantile:
+    scale = SampleScale(settings, reference, np.empty(0))
+    if not settings.quantile:
         return scale
     read = scale.reader(values)
     shared = np.flatnonzero(values.features.isin(reference.index))
@@ -127,32 +140,51 @@ def fit_sample_scale(
             if n_seen := np.count_nonzero(~np.isnan(row)):
                 total += np.interp(levels, np.linspace(0, 1, n_seen), row[:n_seen])
                 n_patients += 1
-    return SampleScale(library, log, reference, total / max(1, n_patients))
+    return SampleScale(settings, reference, total / max(1, n_patients))
 
 
-def looks_unlogged(values: Matrix) -> bool:
-    """Say whether non-negative values run into the hundreds, as TPM and intensities do."""
-    n_large = n_positive = 0
-    for _, block in values.column_blocks():
-        block[np.isinf(block)] = np.nan
-        if (block < 0).any():
-            return False
-        n_large += int(np.count_nonzero(block > 100))
-        n_positive += int(np.count_nonzero(block > 0))
-    return n_large > 0.001 * n_positive + 1
+def _measured(block: Array, settings: ScalerSettings) -> Array:
+    """Blank, in place, what is no measurement."""
+    gaps = np.isinf(block)
+    if settings.zeros_missing:
+        gaps |= block == 0 if settings.is_logged else block <= 0
+    if gaps.any():
+        block[gaps] = np.nan
+    return block
 
 
-def _mean_library(values: Matrix) -> pd.Series:
-    shares, totals = np.zeros(len(values.features)), []
+def _abundances(block: Array, settings: ScalerSettings) -> Array:
+    """Turn stored values, in place, into unlogged amounts above the floor."""
+    floor = settings.floor
+    if settings.is_logged:
+        np.exp2(np.minimum(block, 100, out=block), out=block)
+        floor = None if floor is None else np.exp2(np.float32(floor))
+    if floor:
+        block -= floor
+    return np.maximum(block, 0, out=block)
+
+
+def _mean_library(values: Matrix, settings: ScalerSettings) -> pd.Series:
+    """Average each feature's share of a library, and return it at the average depth."""
+    shares, n_measured, depths = np.zeros(values.shape[1]), np.zeros(values.shape[1]), []
     for _, block in values.row_blocks():
-        block[~np.isfinite(block)] = 0
-        total = np.abs(block).sum(axis=1, dtype=np.float64)
-        shares += np.einsum("i,ij->j", 1 / np.where(total > 0, total, 1), np.abs(block))
-        totals.append(total[total > 0])
-    depths = np.concatenate(totals)
-    if not len(depths):
+        block = _abundances(_measured(block, settings), settings)
+        gaps = np.isnan(block)
+        if has_gaps := gaps.any():
+            block[gaps] = 0
+        totals = block.sum(axis=1)
+        filled = totals > 0
+        shares += np.divide(1, totals, out=np.zeros_like(totals), where=filled) @ block
+        n_measured += filled.sum() - (gaps[filled].sum(axis=0) if has_gaps else 0)
+        depths.extend(totals[filled].tolist())
+    if not depths:
         raise ValueError(f"Modality {values.name!r} has no counts; leave it out with mods=.")
-    return pd.Series(shares * depths.mean() / len(depths), index=values.features)[shares > 0]
+    mean = pd.Series(shares * np.mean(depths) / np.maximum(n_measured, 1), index=values.features)
+    if settings.kind == "counts":
+        return mean[shares > 0]
+    # Near the limit of detection a poor sample shows only its high values, and would seem large.
+    usual = min(_USUALLY_MEASURED * len(depths), np.quantile(n_measured, 0.75))
+    return mean[(shares > 0) & (n_measured >= usual)]
 
 
 def _impose(quantiles: Array, row: Array) -> Array:

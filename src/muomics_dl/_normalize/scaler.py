@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
+from .correction import Correction, design_matrix
 from .sample_scale import Reader, SampleScale
 from .settings import ScalerSettings
 
@@ -28,14 +29,14 @@ class Scaler:
     fitted
         A row for each selected feature, sorted by name. A value becomes
         ``clip((x - center) / scale, lower, upper)``, and a missing one ``fill``.
-    batch_offsets
-        What is first subtracted for each known batch: batches by selected features.
+    correction
+        What is first removed from the selected features: batches and continuous factors.
     """
 
     settings: ScalerSettings
     samples: SampleScale
     fitted: pd.DataFrame
-    batch_offsets: pd.DataFrame
+    correction: Correction
 
     @property
     def features(self) -> pd.Index:
@@ -49,11 +50,11 @@ class Scaler:
 
     def restrict(self, features: pd.Index) -> Self:
         """Keep those of the selected features that are among `features`."""
-        kept = self.features[self.features.isin(features)]
-        return replace(self, fitted=self.fitted.loc[kept], batch_offsets=self.batch_offsets[kept])
+        kept = np.flatnonzero(self.features.isin(features))
+        return replace(self, fitted=self.fitted.iloc[kept], correction=self.correction.take(kept))
 
     def transform(
-        self, values: Matrix, batches: pd.Series | None = None, read: Reader | None = None
+        self, values: Matrix, covariates: pd.DataFrame | None = None, read: Reader | None = None
     ) -> Array:
         """Normalise a modality's patients, with NaN where a selected feature is not measured.
 
@@ -65,51 +66,62 @@ class Scaler:
         if not len(found):
             return scaled
         center, scale, lower, upper, _ = self.fitted.to_numpy(np.float32)[found].T.copy()
-        # The last row, of zeros, serves patients whose batch is unknown.
-        offsets = np.vstack([self.batch_offsets.to_numpy(np.float32)[:, found], 0 * center])
-        codes = batch_codes(self.batch_offsets.index, batches, values.patients)
+        correction = self.correction.take(found)
+        if is_corrected := len(correction.terms) > 0:
+            known = pd.DataFrame() if covariates is None else covariates
+            design = design_matrix(correction.terms, known, values.patients)
         read = read or self.samples.reader(values)
         targets = slice(None) if len(found) == len(positions) else found
         for rows in block_slices(len(scaled), len(found)):
             block = read(positions[found], rows)
-            block -= center + offsets[codes[rows]] if len(offsets) > 1 else center
+            if is_corrected:
+                correction.apply(
+                    block, correction.complete(block, design[rows], scale, len(positions))
+                )
+            block -= center
             block /= scale
             scaled[rows, targets] = np.clip(block, lower, upper, out=block)
         return scaled
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return JSON-able metadata and arrays, from which `from_state` rebuilds the scaler."""
+        correction = self.correction
         metadata = {
             "settings": asdict(self.settings),
             "features": self.features.tolist(),
             "reference_features": self.samples.reference.index.tolist(),
-            "batches": self.batch_offsets.index.tolist(),
+            "terms": correction.terms[["column", "level"]].to_numpy().tolist(),
         }
-        arrays = {name: self.fitted[name].to_numpy() for name in FITTED}
-        arrays["reference"] = self.samples.reference.to_numpy()
-        arrays["quantiles"] = self.samples.quantiles
-        arrays["batch_offsets"] = self.batch_offsets.to_numpy(np.float32)
+        arrays = {name: self.fitted[name].to_numpy() for name in FITTED} | {
+            "reference": self.samples.reference.to_numpy(),
+            "quantiles": self.samples.quantiles,
+            "origins": correction.terms[["origin", "reach"]].fillna(0).to_numpy(np.float64),
+            "shifts": correction.shifts,
+            "spreads": correction.spreads,
+            "mean": correction.mean,
+        }
         return metadata, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        """Rebuild a scaler from its `state`."""
+        """Rebuild a scaler from its `state`, of any format."""
         settings = ScalerSettings(**metadata["settings"])
-        features, batches, reference_features = (
-            pd.Index(metadata[name], dtype=object)
-            for name in ("features", "batches", "reference_features")
+        features, reference_features = (
+            pd.Index(metadata[name], dtype=object) for name in ("features", "reference_features")
         )
+        if "terms" in metadata:
+            terms = pd.DataFrame(metadata["terms"], columns=["column", "level"])
+            is_factor = (terms["level"] == "").to_numpy()[:, None]
+            terms[["origin", "reach"]] = np.where(is_factor, arrays["origins"], np.nan)
+            correction = Correction(terms, arrays["shifts"], arrays["spreads"], arrays["mean"])
+        else:
+            correction = Correction.of_offsets(
+                settings.batch, metadata["batches"], arrays["batch_offsets"]
+            )
         reference = pd.Series(arrays["reference"], index=reference_features)
         return cls(
             settings,
-            SampleScale(settings.library, settings.log, reference, arrays["quantiles"]),
+            SampleScale(settings, reference, arrays["quantiles"]),
             pd.DataFrame({name: arrays[name] for name in FITTED}, index=features),
-            pd.DataFrame(arrays["batch_offsets"], index=batches, columns=features),
+            correction,
         )
-
-
-def batch_codes(known: pd.Index, batches: pd.Series | None, patients: pd.Index) -> Array:
-    """Return each patient's position among the known batches, or -1."""
-    if batches is None:
-        return np.full(len(patients), -1)
-    return known.get_indexer(batches.reindex(patients).astype(object))

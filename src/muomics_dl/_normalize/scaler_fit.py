@@ -1,20 +1,23 @@
 """Fitting a scaler: summarise every feature, select some, and fix their scaling."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
-from .feature_summaries import MIN_BATCH, batch_offsets, column_hashes, summarize
+from .combat import fit_correction, model_terms
+from .correction import DETECTION, Correction, design_matrix
+from .feature_summaries import summarize
 from .sample_scale import Reader, SampleScale, fit_sample_scale
-from .scaler import Scaler, batch_codes
+from .scaler import Scaler
+from .selection import select_features
 from .settings import Scale, ScalerSettings
 
 _Z_LIMIT = 3.0
-_MIN_COUNT = 5.0  # at the average depth, in at least 5% of the patients
+_FEW_GAPS = 0.01
 _MINMAX_GUARD = 1e-10
 
 
@@ -36,104 +39,63 @@ def fit_scaler(
     values: Matrix,
     settings: ScalerSettings,
     *,
-    batches: pd.Series | None = None,
+    covariates: pd.DataFrame | None = None,
     exclude: Collection[str] = (),
 ) -> Fit:
     """Fit a scaler to a modality's values."""
-    samples = fit_sample_scale(
-        values, library=settings.library, log=settings.log, quantile=settings.quantile
+    samples = fit_sample_scale(values, settings)
+    read, everyone = samples.reader(values), slice(None)
+    covariates = pd.DataFrame(covariates).reindex(values.patients)
+    blocks = (read(run, everyone) for run in block_slices(*values.shape[::-1]))
+    correction, design = correction_for(blocks, values.shape[1], covariates, settings)
+
+    def corrected(columns: slice | Array) -> Array:
+        block = read(columns, everyone)
+        return correction.take(columns).apply(block, design) if design.size else block
+
+    summary, reasons = select_features(
+        values, corrected, settings, _least_counted(samples), exclude
     )
-    read = samples.reader(values)
-    known = _large_batches(batches, values.patients)
-    codes = batch_codes(known, batches, values.patients)
-
-    def corrected(columns: slice | Array) -> tuple[Array, Array]:
-        block = read(columns, slice(None))
-        if not len(known):
-            return block, np.empty((0, block.shape[1]), np.float32)
-        offsets = batch_offsets(block, codes, len(known))
-        block[codes >= 0] -= offsets[codes[codes >= 0]]
-        return block, offsets
-
-    parts, measured = [], np.zeros(len(values.patients), bool)
-    for columns in block_slices(len(values.features), len(values.patients)):
-        block, _ = corrected(columns)
-        measured |= ~np.isnan(block).all(axis=1)
-        parts.append(pd.DataFrame({**summarize(block), "hash": column_hashes(block)}))
-    summary = pd.concat(parts).set_axis(values.features)
-    reasons = _reasons_to_drop(summary, settings, samples, int(measured.sum()), exclude)
-    selected = reasons.index[reasons == ""].sort_values()
-    if not len(selected):
+    if summary.empty:
         causes = ", ".join(f"{n} {reason}" for reason, n in reasons.value_counts().items())
         raise NoUsableFeatureError(f"Modality {values.name!r} has no usable feature ({causes}).")
-    offsets = np.empty((0, len(selected)), np.float32)
-    if len(known):
-        positions = values.features.get_indexer(selected)
-        runs = block_slices(len(positions), len(values.patients))
-        offsets = np.hstack([corrected(positions[run])[1] for run in runs])
-    fitted = _scaling(summary.loc[selected], settings.scale)
-    scaler = Scaler(settings, samples, fitted, pd.DataFrame(offsets, known, selected))
+    selected = values.features.get_indexer(summary.index)
+    correction = correction.take(selected)
+    gaps = 1 - summary["n_measured"].to_numpy() / values.shape[0]
+    if settings.library and settings.kind != "counts" and gaps.mean() > _FEW_GAPS:
+        # A poor sample shows only a scarce feature's high values, so the groups would follow the
+        # detection rate. Features without gaps have no such bias, and keep their biology.
+        block = read(selected, everyone)
+        rates = np.isfinite(block).mean(axis=1)
+        covariates[DETECTION] = np.where(rates > 0, rates, np.nan)
+        correction, design = correction_for([block.copy()], len(selected), covariates, settings)
+        correction.shifts[-1, gaps < np.mean(rates == 0) + _FEW_GAPS] = 0
+        summary = pd.DataFrame(summarize(correction.apply(block, design)), summary.index)
+    scaler = Scaler(settings, samples, _scaling(summary, settings.scale), correction)
     return Fit(scaler, reasons, values, read)
 
 
-def refit_scaler(scaler: Scaler, values: Matrix, batches: pd.Series | None = None) -> Scaler:
-    """Fit the same features' scaling on another cohort.
-
-    A feature that the cohort lacks keeps its old values, and reads as missing.
-    """
-    keep_all = replace(
-        scaler.settings, n_features=None, max_missing=1.0, deduplicate=False, drop_constant=False
-    )
-    others = values.features.difference(scaler.features)
-    fresh = fit_scaler(values, keep_all, batches=batches, exclude=others).scaler
-    fitted = fresh.fitted.combine_first(scaler.fitted).loc[scaler.features, scaler.fitted.columns]
-    offsets = fresh.batch_offsets.reindex(columns=scaler.features, fill_value=0.0)
-    return Scaler(scaler.settings, fresh.samples, fitted, offsets)
+def correction_for(
+    blocks: Iterable[Array], n_features: int, covariates: pd.DataFrame, settings: ScalerSettings
+) -> tuple[Correction, Array]:
+    """Return the correction, and the design matrix of the patients that it was fitted on."""
+    terms = model_terms(covariates, settings)
+    design = design_matrix(terms, covariates, covariates.index)
+    if terms.empty:
+        return Correction.of_offsets(None, [], np.empty((0, n_features), np.float32)), design
+    return fit_correction(blocks, terms, design), design
 
 
-def _large_batches(batches: pd.Series | None, patients: pd.Index) -> pd.Index:
-    if batches is None:
-        return pd.Index([], dtype=object)
-    sizes = batches.reindex(patients).astype(object).value_counts()
-    return pd.Index(sorted(sizes.index[sizes >= MIN_BATCH]), dtype=object)
-
-
-def _reasons_to_drop(
-    summary: pd.DataFrame,
-    settings: ScalerSettings,
-    samples: SampleScale,
-    n_patients: int,
-    exclude: Collection[str],
-) -> pd.Series:
-    reasons = pd.Series("", index=summary.index, dtype=object)
-
-    def drop(reason: str, features: pd.Series | Array) -> None:
-        reasons[(reasons == "").to_numpy() & np.asarray(features)] = reason
-
-    drop("excluded", summary.index.isin(exclude))
-    needed = max(1.0, (1 - settings.max_missing) * n_patients)
-    drop("missing", summary["n_measured"] < needed)
-    if settings.drop_constant:
-        # float32 rounding can leave a trace of variance in a constant.
-        drop("constant", summary["robust_sd"] <= 1e-6 * summary["robust_mean"].abs())
-        if settings.library:
-            floor = samples.counts_to_values(np.array([_MIN_COUNT], np.float32))[0]
-            scarce = summary["inner_high"] < floor
-            drop("low count", scarce & (~scarce).any())
-    # Ties go by name, so that the order of the features changes nothing.
-    ranked = (
-        summary[reasons == ""].sort_index().sort_values("robust_sd", ascending=False, kind="stable")
-    )
-    if settings.deduplicate:
-        repeated = ranked["hash"].duplicated()
-        drop("duplicate", summary.index.isin(ranked.index[repeated]))
-        ranked = ranked[~repeated]
-    drop("low variability", ~summary.index.isin(ranked.index[: settings.n_features]))
-    return reasons
+def _least_counted(samples: SampleScale) -> float:
+    """Return what five reads become; features that seldom reach it are mostly noise."""
+    settings = samples.settings
+    if not (settings.library and (settings.kind == "counts" or settings.floor == 0)):
+        return -np.inf
+    return float(samples.finish(np.array([2.5 * (settings.prior or 2)], np.float32))[0])
 
 
 def _scaling(summary: pd.DataFrame, method: Scale) -> pd.DataFrame:
-    summary = summary.drop(columns="hash").astype(np.float64)
+    summary = summary.astype(np.float64)
     if method == "zscore":
         center, scale = summary["robust_mean"], summary["robust_sd"].replace(0, 1)
         lower, upper, fill = -_Z_LIMIT, _Z_LIMIT, 0.0

@@ -9,13 +9,14 @@ from .. import _data
 from .._data import Data
 from .._utils.arguments import Names
 from .._utils.errors import MissingStepError, StaleResultError, examples
+from .correction import Correction
 from .provenance import forget_source, has_changed, record_source, saw_other_patients
 from .sample_scale import SampleScale
 from .scaler import FITTED, Scaler
+from .selection import REASONS
 from .settings import ScalerSettings
 
 KEY = "normalize"
-FIT_REASONS = ("missing", "constant", "low count", "duplicate", "low variability")
 
 
 def store_scaler(
@@ -31,7 +32,6 @@ def store_scaler(
     values = _data.matrix(data, mod, scaler.settings.layer)
     fitted = scaler.fitted.reindex(values.features)
     reference = scaler.samples.reference
-    offsets = scaler.batch_offsets
     with _data.writing(data):
         _data.write_var(
             data,
@@ -59,13 +59,7 @@ def store_scaler(
             },
             tables={
                 "quantiles": pd.DataFrame({"value": scaler.samples.quantiles}),
-                "batch_offsets": pd.DataFrame(
-                    {
-                        "batch": np.repeat(offsets.index, offsets.shape[1]),
-                        "feature": np.tile(offsets.columns, len(offsets)),
-                        "offset": offsets.to_numpy(np.float32).ravel(),
-                    }
-                ),
+                **_correction_tables(scaler),
             },
             # A scaler stays valid for a subset of the cohort, so it checks its source itself.
             sources=_data.Sources(),
@@ -100,6 +94,14 @@ def normalized_mods(
     ]
 
 
+def stored_settings(data: Data, mod: str, layer: str | None) -> ScalerSettings | None:
+    """Return the settings with which this layer of a modality was normalised, if it was."""
+    if not normalized_mods(data, mod):
+        return None
+    settings = _settings(_data.load(data, KEY, KEY, mod=mod))
+    return settings if settings.layer == layer else None
+
+
 def fitted_on_others(data: Data, mod: str) -> bool:
     """Say whether a modality's scaler was fitted on patients who have since been taken out."""
     result = _data.load(data, KEY, KEY, mod=mod)
@@ -111,7 +113,7 @@ def excluded_features(data: Data, mod: str) -> pd.Index:
     """Return the features that a new fit must leave out, as the user did not want them."""
     var = _data.feature_table(data, mod)
     # What is neither selected nor dropped by the fit was excluded, or deselected by hand.
-    by_the_fit = var.get("norm_dropped", pd.Series("", var.index)).isin(FIT_REASONS)
+    by_the_fit = var.get("norm_dropped", pd.Series("", var.index)).isin(REASONS[1:])
     return var.index[~var["selected"].to_numpy(bool) & ~by_the_fit]
 
 
@@ -126,11 +128,13 @@ def stored_scalers(data: Data, mods: Names | None = None) -> dict[str, Scaler]:
     return {mod: _stored_scaler(data, mod) for mod in ready}
 
 
+def _settings(result: _data.Result) -> ScalerSettings:
+    return ScalerSettings(**{name: x for name, x in result.params.items() if name != "preset"})
+
+
 def _stored_scaler(data: Data, mod: str) -> Scaler:
     result = _data.load(data, KEY, KEY, mod=mod)
-    settings = ScalerSettings(
-        **{name: value for name, value in result.params.items() if name != "preset"}
-    )
+    settings = _settings(result)
     values = _data.matrix(data, mod, settings.layer)
     var = _data.feature_table(data, mod).set_axis(values.features)
     columns = {f"norm_{name}": name for name in FITTED}
@@ -147,10 +151,37 @@ def _stored_scaler(data: Data, mod: str) -> Scaler:
     fitted = fitted.sort_index()
     reference = var.get("norm_reference", pd.Series([], dtype=np.float64)).dropna()
     quantiles = result.table("quantiles")["value"].to_numpy()
-    offsets = result.table("batch_offsets").pivot(index="batch", columns="feature", values="offset")
-    return Scaler(
-        settings,
-        SampleScale(settings.library, settings.log, reference, quantiles),
-        fitted,
-        offsets.reindex(columns=fitted.index).rename_axis(index=None),
-    )
+    samples = SampleScale(settings, reference, quantiles)
+    return Scaler(settings, samples, fitted, _stored_correction(result, fitted.index))
+
+
+def _correction_tables(scaler: Scaler) -> dict[str, pd.DataFrame]:
+    correction = scaler.correction
+    n_terms = len(correction.terms)
+    features = scaler.features[: len(correction.mean)]
+    return {
+        "terms": correction.terms,
+        "means": pd.DataFrame({"feature": features, "mean": correction.mean}),
+        # Term after term, with the features in the order of "means".
+        "effects": pd.DataFrame(
+            {
+                "term": np.repeat(np.arange(n_terms, dtype=np.int32), len(features)),
+                "shift": correction.shifts.ravel(),
+                "spread": correction.spreads.ravel(),
+            }
+        ),
+    }
+
+
+def _stored_correction(result: _data.Result, features: pd.Index) -> Correction:
+    if "batch_offsets" in result.tables:  # format 1
+        table = result.table("batch_offsets")
+        offsets = table.pivot(index="batch", columns="feature", values="offset")
+        shifts = offsets.reindex(columns=features).to_numpy(np.float32)
+        return Correction.of_offsets(result.params["batch"], list(offsets.index), shifts)
+    terms, means, effects = map(result.table, ("terms", "means", "effects"))
+    if terms.empty:
+        return Correction.of_offsets(None, [], np.empty((0, len(features)), np.float32))
+    shifts, spreads = (effects[x].to_numpy().reshape(len(terms), -1) for x in ("shift", "spread"))
+    correction = Correction(terms, shifts, spreads, means["mean"].to_numpy())
+    return correction.take(pd.Index(means["feature"]).get_indexer(features))

@@ -5,13 +5,16 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from .. import _data
 from .._presets import apply_preset
+from .._utils.arguments import as_list
 from .._utils.errors import check_choice, check_count
-from .sample_scale import Library, looks_unlogged
+from .value_scale import ValueScale, value_scale
 
+Library: TypeAlias = Literal["tmm", "upper_quartile", "total", "none"]
 Scale: TypeAlias = Literal["zscore", "minmax", "none"]
 
+_SIZE_FEATURES = 2000  # these fix a library's size to about 1%
+
 _DEFAULTS: dict[str, Any] = {
-    "library": "tmm",
     "quantile": False,
     "scale": "zscore",
     "n_features": 3000,
@@ -24,7 +27,11 @@ _DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class ScalerSettings:
-    """How to normalise one modality; :func:`~muomics_dl.pp.normalize` explains each setting."""
+    """How to normalise one modality.
+
+    :func:`~muomics_dl.pp.normalize` explains most settings, and `ValueScale` the rest. The defaults
+    of those that format 1 lacks leave its scalers as they were.
+    """
 
     kind: str
     layer: str | None = None
@@ -37,31 +44,57 @@ class ScalerSettings:
     deduplicate: bool = False
     drop_constant: bool = False
     complete: bool = False
-    batch: str | None = None
+    batch: str | list[str] | None = None
+    regress_out: str | list[str] | None = None
+    is_logged: bool = False  # the values come as logarithms
+    floor: float | None = None
+    prior: float | None = None
+    zeros_missing: bool = False
+    size_features: int | None = None  # how many features a library's size is taken from
+
+    @property
+    def corrected(self) -> list[str]:
+        """The columns whose effect is removed."""
+        return [*as_list(self.batch), *as_list(self.regress_out)]
 
 
 def choose_settings(data: _data.Data, mod: str, preset: str | None, **given: Any) -> ScalerSettings:
     """Check a modality's arguments, and complete them from the preset and the values."""
     chosen = apply_preset(preset, "normalize", _DEFAULTS, **given)
-    layer, batch = chosen.get("layer"), chosen.get("batch")
-    kind = chosen["kind"] = chosen.get("kind") or _data.kind_of(data, mod, layer, refresh=True)
-    check_choice("kinds", kind, _data.KINDS)
-    check_choice("library", chosen["library"], get_args(Library))
+    check_choice("library", chosen.get("library") or "tmm", get_args(Library))
     check_choice("scale", chosen["scale"], get_args(Scale))
     if chosen["n_features"] != "all":
         check_count("n_features", chosen["n_features"])
     if not 0 <= chosen["max_missing"] <= 1:
         raise ValueError(f"max_missing={chosen['max_missing']} must lie between 0 and 1.")
-    if batch is not None and not any(_data.has_column(data, x) for x in (batch, f"{mod}:{batch}")):
-        raise ValueError(
-            f"No column {batch!r} in obs for modality {mod!r}. If only some modalities have "
-            f"batches, name them: batch={{'modality': {batch!r}}}."
-        )
-    if chosen.get("log") is None:
-        is_unlogged = kind == "continuous" and looks_unlogged(_data.matrix(data, mod, layer))
-        chosen["log"] = kind == "counts" or is_unlogged
+    scale = value_scale(data, mod, chosen.get("layer"), kind=chosen.get("kind"))
+    chosen |= sample_settings(scale, chosen.get("library"), chosen.get("log"))
     if isinstance(chosen["deduplicate"], tuple):
-        chosen["deduplicate"] = kind in chosen["deduplicate"]
-    chosen["library"] = chosen["library"] if kind == "counts" else None
+        chosen["deduplicate"] = scale.kind in chosen["deduplicate"]
     chosen["n_features"] = None if chosen["n_features"] == "all" else int(chosen["n_features"])
+    for name in ("batch", "regress_out"):
+        columns = as_list(chosen.get(name))
+        chosen[name] = columns[0] if len(columns) == 1 else columns or None
     return ScalerSettings(**chosen)
+
+
+def sample_settings(
+    scale: ValueScale, library: Library | None = None, log: bool | None = None
+) -> dict[str, Any]:
+    """Return the settings that make samples on this scale comparable.
+
+    A `log` that contradicts the values overrules the decision, and with it the sample's factor.
+    """
+    is_linear = scale.form == "linear"
+    agrees = log is None or bool(log) == is_linear
+    scales_depth = scale.has_depth and library != "none" and (agrees or scale.kind == "counts")
+    return {
+        "kind": scale.kind,
+        "library": (library or "tmm") if scales_depth else None,
+        "log": is_linear if log is None else bool(log),
+        "is_logged": scale.form == "log2" and agrees,
+        "floor": scale.floor if agrees else None,
+        "prior": scale.prior if agrees else None,
+        "zeros_missing": scale.zeros_missing,
+        "size_features": _SIZE_FEATURES,
+    }

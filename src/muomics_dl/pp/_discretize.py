@@ -9,10 +9,11 @@ from .. import _data
 from .._data import Data, Matrix
 from .._data._patients import picked
 from .._normalize.aberrance import LEAST_NORMALS, departures
-from .._normalize.sample_scale import SampleScale, fit_sample_scale, looks_unlogged
+from .._normalize.sample_scale import SampleScale, fit_sample_scale
 from .._normalize.scaler_fit import fit_scaler
 from .._normalize.scaler_store import KEY, store_scaler
 from .._normalize.settings import ScalerSettings
+from .._normalize.value_scale import ValueScale, value_scale
 from .._utils.arrays import Array, block_slices
 from .._utils.errors import examples
 from .._utils.progress import log
@@ -87,10 +88,14 @@ def discretize(
     _data.check_writable(_data.modality(mdata, mod), [key_added], "layers")
     _data.check_key(mdata, KEY, mod=mod)
     tumours = _data.matrix(mdata, mod, layer)
+    tumour_scale = value_scale(mdata, mod, layer)
     if isinstance(normals, Data):
         controls, control_tissues = _data.matrix(normals, mod, layer), _tissues(normals, tissue)
         _check_comparable(
-            tumours, controls, _data.kind_of(mdata, mod, layer), _data.kind_of(normals, mod, layer)
+            tumours,
+            controls,
+            tumour_scale,
+            value_scale(normals, _data.modality_name(normals, mod), layer),
         )
     else:
         names = picked(mdata, "normals", normals)
@@ -99,7 +104,7 @@ def discretize(
     pairs = _pairs(_tissues(mdata, tissue)[tumours.patients], control_tissues[controls.patients])
     copy_number = None if cna is None else _copy_number(mdata, cna, tumours)
 
-    scale = _log_scale(controls, is_counts=_data.kind_of(mdata, mod, layer) == "counts")
+    scale = _log_scale(controls, _data.kind_of(mdata, mod, layer), tumour_scale)
     read_tumours, read_controls = scale.reader(tumours), scale.reader(controls)
     in_controls = controls.features.get_indexer(tumours.features)
     states = np.empty(tumours.shape, np.float32)
@@ -140,15 +145,15 @@ def _expression_modality(mdata: Data, mod: str | None, cna: str | None) -> str:
     return _data.modality_name(mdata, mod)
 
 
-def _check_comparable(tumours: Matrix, controls: Matrix, kind: str, normal_kind: str) -> None:
+def _check_comparable(
+    tumours: Matrix, controls: Matrix, scale: ValueScale, normal_scale: ValueScale
+) -> None:
     if not controls.features.isin(tumours.features).any():
         raise ValueError(
             f"The normals' features ({examples(controls.features, 2)}) are not named as the "
             f"tumours' are ({examples(tumours.features, 2)})."
         )
-    if kind != normal_kind or (
-        kind != "counts" and looks_unlogged(tumours) != looks_unlogged(controls)
-    ):
+    if len({(x.kind == "counts", x.form == "linear") for x in (scale, normal_scale)}) > 1:
         raise ValueError(
             "Tumours and normals are on different scales. Give both as counts, both as unlogged "
             "values or both as log2."
@@ -177,11 +182,15 @@ def _pairs(tumours: pd.Series, normals: pd.Series) -> list[tuple[Array, Array]]:
     return [(np.flatnonzero(tumours == x), np.flatnonzero(normals == x)) for x in counts.index]
 
 
-def _log_scale(controls: Matrix, *, is_counts: bool) -> SampleScale:
-    take_log = is_counts or looks_unlogged(controls)
-    return fit_sample_scale(
-        controls, library="tmm" if is_counts else None, log=take_log, quantile=False
+def _log_scale(controls: Matrix, kind: str, scale: ValueScale) -> SampleScale:
+    is_counts = kind == "counts"
+    settings = ScalerSettings(
+        kind,
+        library="tmm" if is_counts else None,
+        log=is_counts or scale.form == "linear",
+        zeros_missing=scale.zeros_missing,
     )
+    return fit_sample_scale(controls, settings)
 
 
 def _copy_number(mdata: Data, cna: str, tumours: Matrix) -> Matrix:

@@ -8,9 +8,8 @@ from .._data import Data
 from .._normalize.cohort import fit_and_store
 from .._normalize.feature_names import named_features
 from .._normalize.inputs import normalized_frame
-from .._normalize.sample_scale import Library
 from .._normalize.scaler_store import KEY
-from .._normalize.settings import Scale, choose_settings
+from .._normalize.settings import Library, Scale, choose_settings
 from .._utils.arguments import Names
 
 T = TypeVar("T")
@@ -22,7 +21,8 @@ def normalize(
     mods: Names | None = None,
     kinds: str | Mapping[str, str] | None = None,
     layer: str | Mapping[str, str] | None = None,
-    batch: str | Mapping[str, str] | None = None,
+    batch: Names | Mapping[str, Names] | None = None,
+    regress_out: Names | Mapping[str, Names] | None = None,
     exclude: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
     preset: Literal["gu2019"] | None = None,
     library: Library | Mapping[str, Library] | None = None,
@@ -49,14 +49,19 @@ def normalize(
     mods
         The modalities to normalise; all by default.
     kinds
-        ``"counts"``, ``"continuous"``, ``"betas"``, ``"copy_number"`` or ``"binary"``. By default
-        what the reader declared, or else what the values show. Non-integers are counts only when
-        declared.
+        What a modality measures: ``"counts"``, ``"continuous"``, ``"intensities"`` (mass
+        spectrometry, where zero means missing), ``"betas"``, ``"copy_number"`` or ``"binary"``. By
+        default what the reader declared, or else what the values show. Give it if the log shows
+        a wrong one.
     layer
         Read this layer in place of ``X``.
     batch
-        An ``obs`` column of known batches; each batch's mean shift is removed from each feature.
-        Batches of under five patients are left as they are.
+        One or several ``obs`` columns that name batches, such as plates or studies. Each batch's
+        shift and spread are removed from each feature, as in ComBat. Batches of under five patients
+        are left as they are. :func:`~muomics_dl.tl.differential` adjusts for the same columns.
+    regress_out
+        One or several ``obs`` columns of numbers, such as purity, whose linear effect is removed
+        from each feature. A missing value is estimated from the patient's profile.
     exclude
         Features to leave out, such as the genes on the sex chromosomes. ``"XIST"`` also matches
         ``XIST|7503``.
@@ -64,9 +69,12 @@ def normalize(
         ``"gu2019"``: patients with every assay, identical copy-number features once, counts per
         million with no logarithm, and min-max scaling of all features.
     library
-        How counts are scaled: ``"tmm"`` (default), ``"upper_quartile"`` or ``"total"``.
+        How each sample's depth or loading is found in counts and other abundances: ``"tmm"``
+        (default), ``"upper_quartile"`` or ``"total"``. ``"none"`` keeps the samples' levels, as
+        after normalising to spike-ins.
     log
-        Take log2. By default for counts, and for continuous values that look unlogged.
+        Whether to take log2. By default, of counts and of other values that look unlogged. Give
+        it if the log shows a wrong choice.
     quantile
         Give every patient the same distribution of values. Off by default.
     scale
@@ -104,6 +112,7 @@ def normalize(
         "kind": kinds,
         "layer": layer,
         "batch": batch,
+        "regress_out": regress_out,
         "library": library,
         "log": log,
         "quantile": quantile,

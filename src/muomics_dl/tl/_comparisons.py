@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from .. import _data
-from .._data._comparison import Compared
+from .._normalize.compared import Compared
+from .._normalize.covariates import column_for
 from .._utils.errors import StaleResultError
 from .._utils.progress import log
 
@@ -23,6 +24,16 @@ def check_fdr(max_fdr: float) -> None:
     """Refuse a threshold that is no probability."""
     if not 0 < max_fdr <= 1:
         raise ValueError(f"max_fdr={max_fdr} must be above 0 and at most 1.")
+
+
+def sources_of(
+    data: _data.Data, mod: str, groupby: str, layer: str | None, columns: Iterable[str]
+) -> _data.Sources:
+    """Name what a comparison of groups depends on."""
+    read = [column_for(data, mod, name) or name for name in columns]
+    return _data.Sources(
+        groupby=groupby, columns=[*read, *_data.sample_columns(data)], mods=[mod], layer=layer
+    )
 
 
 def formed_the_groups(data: _data.Data, mod: str, groupby: str) -> bool:

@@ -1,10 +1,11 @@
 from collections.abc import Iterable
 
 from .. import _data
-from .._data._comparison import read_compared
 from .._differential.correlation import correlation_table
-from .._differential.scales import infer_scale, logged
-from ._comparisons import as_names, check_fdr, formed_the_groups, group_table
+from .._normalize.comparable import scale_in_use
+from .._normalize.compared import read_compared
+from .._normalize.covariates import corrected_columns
+from ._comparisons import as_names, check_fdr, formed_the_groups, group_table, sources_of
 
 
 def correlate(
@@ -22,6 +23,7 @@ def correlate(
 
     The correlation is Pearson's, over the patients who have the value. Its p-value comes from
     Student's t or, for 0/1 values, from Fisher's exact test. The FDR is taken within each group.
+    It is a partial correlation where :func:`~muomics_dl.pp.normalize` corrected for something.
 
     Parameters
     ----------
@@ -34,7 +36,8 @@ def correlate(
     groups
         The groups to correlate with; all by default.
     log
-        Take counts as log2 per million, after TMM, and other unlogged abundances as log2(x + 1).
+        Take counts and other abundances as log2 at a common depth. Turn it off to correlate the
+        values as they are stored.
     max_fdr
         What makes a correlation ``significant``.
     layer
@@ -58,18 +61,19 @@ def correlate(
     mod = _data.modality_name(mdata, mod)
     _data.check_key(mdata, key_added, mod=mod)
     check_fdr(max_fdr)
-    kind = _data.kind_of(mdata, mod, layer)
+    scale = scale_in_use(mdata, mod, layer)
+    kind = scale.kind
     compared = read_compared(
         mdata,
         mod,
         groupby=groupby,
         groups=None if groups is None else as_names(groups),
         layer=layer,
-        is_counts=log and kind == "counts",
+        corrected=corrected_columns(mdata, mod, layer),
+        scale=scale if log else None,
     )
-    values = compared.values
     features = correlation_table(
-        logged(values, kind, infer_scale(values, kind)) if log else values,
+        compared.values,
         compared.features,
         compared.design,
         compared.wanted,
@@ -83,10 +87,15 @@ def correlate(
         key_added,
         tool="correlate",
         mod=mod,
-        params={"groupby": groupby, "log": log, "max_fdr": max_fdr, "layer": layer, "kind": kind},
+        params={
+            "groupby": groupby,
+            "log": log,
+            "max_fdr": max_fdr,
+            "layer": layer,
+            "kind": kind,
+            "corrected": compared.corrected,
+        },
         values={"descriptive": descriptive},
-        sources=_data.Sources(
-            groupby=groupby, columns=_data.sample_columns(mdata), mods=[mod], layer=layer
-        ),
+        sources=sources_of(mdata, mod, groupby, layer, compared.corrected),
         tables={name: table.assign(descriptive=descriptive) for name, table in tables.items()},
     )

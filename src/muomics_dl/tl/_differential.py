@@ -5,17 +5,22 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from .. import _data
-from .._data._comparison import Compared, read_compared
 from .._differential import analysis
 from .._differential.analysis import COUNT_METHODS, DifferentialSettings, Method
 from .._differential.counts.filtering import FILTERS
 from .._differential.guard import ranks_suffice
 from .._differential.results import dispersion_table, feature_table
-from .._differential.scales import SCALES, check_counts, infer_scale
+from .._differential.scales import check_counts
+from .._normalize.comparable import scale_in_use
+from .._normalize.compared import Compared, read_compared
+from .._normalize.covariates import corrected_columns
+from .._normalize.feature_names import named_features
+from .._normalize.value_scale import Form, ValueScale
 from .._presets import apply_preset
-from .._utils.errors import check_choice
+from .._utils.arguments import Names
+from .._utils.errors import check_choice, examples
 from .._utils.progress import log
-from ._comparisons import as_names, check_fdr, formed_the_groups, group_table
+from ._comparisons import as_names, check_fdr, formed_the_groups, group_table, sources_of
 
 _DEFAULTS: dict[str, Any] = {
     "normalization": "tmm",
@@ -23,13 +28,13 @@ _DEFAULTS: dict[str, Any] = {
     "max_fdr": 0.05,
     "min_fold_change": 1.0,
 }
-_UNEVEN_DEPTH = 1.5
+_NO_COVARIATES = {"exact": "ql", "welch": "moderated"}  # and the nearest method that takes them
 _CHOICES = {
     "method": get_args(Method),
     "normalization": ("tmm", "upper_quartile", "none"),
     "expression_filter": FILTERS,
     "dispersion": ("gene", "trended", "common"),
-    "scale": SCALES,
+    "scale": get_args(Form),
 }
 
 
@@ -42,12 +47,13 @@ def differential(
     groups: str | Iterable[str] | None = None,
     method: Method | None = None,
     covariates: str | Iterable[str] | None = None,
+    exclude: Names | None = None,
     preset: Literal["gu2019"] | None = None,
     guard: bool | None = None,
     normalization: Literal["tmm", "upper_quartile", "none"] | None = None,
     expression_filter: Literal["counts", "cpm", "none"] | None = None,
     dispersion: Literal["gene", "trended", "common"] | None = None,
-    scale: Literal["log2", "linear", "other"] | None = None,
+    scale: Form | None = None,
     max_fdr: float | None = None,
     min_fold_change: float | None = None,
     layer: str | None = None,
@@ -55,8 +61,8 @@ def differential(
 ) -> None:
     """Find the features that set each group apart.
 
-    It reads the values as stored, so :func:`~muomics_dl.pp.normalize` need not have run. Patients
-    who lack the modality, a label or a covariate are left out and counted. If these features
+    :func:`~muomics_dl.pp.normalize` need not have run. Patients who lack the modality, a label or a
+    covariate, or whose sample failed quality control, are left out and counted. If these features
     helped to form the groups, the result is marked descriptive.
 
     Parameters
@@ -78,7 +84,10 @@ def differential(
         mutations, and ``"wilcoxon"`` for z-scores, betas and copy number.
     covariates
         ``obs`` columns to adjust for; not with ``"exact"`` or ``"welch"``. Numbers enter as a
-        straight line, so make batch numbers categorical.
+        straight line, so make batch numbers categorical. Whatever
+        :func:`~muomics_dl.pp.normalize` corrected for is added; pass ``[]`` to adjust for nothing.
+    exclude
+        Features to leave untested, such as the genes of the sex chromosomes.
     preset
         ``"gu2019"``: upper-quartile factors, the ``"cpm"`` filter, the exact test for counts and
         Welch's for other values, and a fold change above two.
@@ -94,8 +103,9 @@ def differential(
         Count tests only: ``"gene"``, ``"trended"`` or ``"common"``. The default is ``"gene"``,
         but ``"trended"`` for ``"ql"``, which models each gene's own variance in another way.
     scale
-        For values other than counts: ``"log2"``; ``"linear"``, which are tested as log2(x + 1);
-        or ``"other"``, which have no fold change. By default it is read from the values.
+        For values other than counts: ``"log2"``; ``"linear"``, which are logged first; or
+        ``"other"``, which have no fold change. By default it is read from the values, as in
+        :func:`~muomics_dl.pp.normalize`. Give it if the result's ``params["scale"]`` is wrong.
     max_fdr, min_fold_change
         What makes a feature ``significant``: by default an FDR of at most 0.05 within its group,
         and any fold change. The second applies only where there are fold changes.
@@ -139,25 +149,35 @@ def differential(
         min_fold_change=min_fold_change,
     )
     cutoffs = _cutoffs(chosen)
-    kind = "counts" if method in COUNT_METHODS else _data.kind_of(mdata, mod, layer)
-    if kind == "counts" and scale is not None:
-        if method in COUNT_METHODS:
-            raise ValueError(f"method={method!r} reads the values as counts; leave out scale=.")
-        kind = "continuous"
+    if method in COUNT_METHODS and scale is not None:
+        raise ValueError(f"method={method!r} reads the values as counts; leave out scale=.")
+    found_scale = scale_in_use(mdata, mod, layer, scale)
+    kind = "counts" if method in COUNT_METHODS else found_scale.kind
+    if isinstance(chosen["method"], dict):
+        chosen["method"] = chosen["method"].get(kind, chosen["method"]["others"])
     who: dict[str, Any] = {
         "groupby": groupby,
         "reference": None if reference is None else _data.group_name(reference),
         "covariates": as_names(covariates),
         "layer": layer,
+        "exclude": list(named_features(mdata, [mod], exclude)[mod]),
     }
-    wanted = None if groups is None else as_names(groups)
-    compared = read_compared(mdata, mod, groups=wanted, is_counts=kind == "counts", **who)
-    settings = _settle(compared, kind, chosen)
-    _check_method(compared, mod, settings, given)
-    if kind != "counts" and settings.scale == "linear" and scale is None:
-        _warn_of_depth(compared, mod)
+    compared = read_compared(
+        mdata,
+        mod,
+        groups=None if groups is None else as_names(groups),
+        corrected=_carried(mdata, mod, layer, chosen["method"], covariates),
+        is_counts=kind == "counts",
+        scale=None if kind == "counts" or method == "fisher" else found_scale,
+        keep_levels=chosen["method"] is not None,
+        **who,
+    )
+    settings = _settle(compared, kind, found_scale, chosen)
+    _check_method(compared, mod, kind, settings, given)
 
     found = analysis.compare(compared.values, compared.design, settings)
+    for table in found.values():
+        table.loc[compared.excluded, "reason"] = "excluded"
     descriptive = formed_the_groups(mdata, mod, groupby)
     features = feature_table(found, compared.features, compared.wanted, settings, **cutoffs)
     summary = group_table(compared, features, "effect")
@@ -174,16 +194,33 @@ def differential(
         key_added,
         tool="differential",
         mod=mod,
-        params={**who, **asdict(settings), **cutoffs, "kind": kind, "preset": preset},
+        params={
+            **who,
+            **asdict(settings),
+            **cutoffs,
+            "kind": kind,
+            "preset": preset,
+            "corrected": compared.corrected,
+        },
         values={"descriptive": descriptive},
-        sources=_data.Sources(
-            groupby=groupby,
-            columns=[*who["covariates"], *_data.sample_columns(mdata)],
-            mods=[mod],
-            layer=layer,
-        ),
+        sources=sources_of(mdata, mod, groupby, layer, [*who["covariates"], *compared.corrected]),
         tables=tables,
     )
+
+
+def _carried(
+    data: _data.Data, mod: str, layer: str | None, method: str | None, covariates: Names | None
+) -> list[str]:
+    """Return the corrections of `pp.normalize` that the test should adjust for."""
+    corrected = (
+        []
+        if isinstance(covariates, list | tuple) and not covariates
+        else corrected_columns(data, mod, layer)
+    )
+    if corrected and method in _NO_COVARIATES:
+        log.warning("%s: method=%r cannot adjust for %s.", mod, method, examples(corrected))
+        return []
+    return corrected
 
 
 def _cutoffs(chosen: dict[str, Any]) -> dict[str, float]:
@@ -196,11 +233,11 @@ def _cutoffs(chosen: dict[str, Any]) -> dict[str, float]:
     return {name: float(chosen[name]) for name in ("max_fdr", "min_fold_change")}
 
 
-def _settle(compared: Compared, kind: str, chosen: dict[str, Any]) -> DifferentialSettings:
-    scale, method = chosen["scale"] or infer_scale(compared.values, kind), chosen["method"]
+def _settle(
+    compared: Compared, kind: str, found: ValueScale, chosen: dict[str, Any]
+) -> DifferentialSettings:
+    scale, method = "linear" if kind == "counts" else found.form, chosen["method"]
     guard = method is None if chosen["guard"] is None else bool(chosen["guard"])
-    if isinstance(method, dict):
-        method = method.get(kind, method["others"])
     method = method or _default_method(compared, kind, scale)
     is_counts = kind == "counts" and method != "fisher"
     dispersion = chosen["dispersion"] or ("trended" if method == "ql" else "gene")
@@ -218,7 +255,11 @@ def _default_method(compared: Compared, kind: str, scale: str) -> str:
     if kind == "binary":
         return "fisher"
     if kind == "counts":  # a count test needs a feature's every value
-        return "ql" if np.isnan(compared.values.sum(axis=0)).mean() < 0.5 else "moderated"
+        return (
+            "ql"
+            if np.isnan(compared.values.sum(axis=0)[~compared.excluded]).mean() < 0.5
+            else "moderated"
+        )
     design = compared.design
     if scale != "other" and kind != "copy_number":
         return "moderated"
@@ -227,33 +268,23 @@ def _default_method(compared: Compared, kind: str, scale: str) -> str:
     return "wilcoxon" if enough else "moderated"
 
 
-def _warn_of_depth(compared: Compared, mod: str) -> None:
-    low, high = np.quantile(np.nansum(compared.values, axis=1), [0.1, 0.9])
-    if high > _UNEVEN_DEPTH * low:
-        log.warning(
-            "Modality %r is taken as already normalised, but its patients' totals are uneven. If "
-            "these are estimated counts, such as RSEM's, pass method='ql', guard=True.",
-            mod,
-        )
-
-
 def _check_method(
-    compared: Compared, mod: str, settings: DifferentialSettings, given: dict[str, Any]
+    compared: Compared, mod: str, kind: str, settings: DifferentialSettings, given: dict[str, Any]
 ) -> None:
     method, values = settings.method, compared.values
     if settings.normalization is not None:
         check_counts(values, mod, method)
-    elif settings.scale == "linear" and (values < 0).any():
-        raise ValueError(
-            f"Modality {mod!r} has negative values, so scale='linear' cannot be right."
-        )
-    if method == "fisher" and not ((values == 0) | (values == 1) | np.isnan(values)).all():
+    if (
+        method == "fisher"
+        and kind != "binary"
+        and not np.isin(values[~np.isnan(values)], (0, 1)).all()
+    ):
         raise ValueError(
             f"method='fisher' needs values of 0 and 1, and modality {mod!r} has others. "
             "Use method='wilcoxon'."
         )
-    if method in ("exact", "welch") and compared.design.covariates.size:
-        instead = "ql" if method == "exact" else "moderated"
+    if method in _NO_COVARIATES and compared.design.covariates.size:
+        instead = _NO_COVARIATES[method]
         raise ValueError(f"method={method!r} cannot adjust for covariates; use method={instead!r}.")
     if method == "ql" and settings.dispersion == "gene":
         raise ValueError("method='ql' takes dispersion='trended' or 'common'.")
