@@ -9,7 +9,7 @@ from typing import Any
 from .. import __version__, _data
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods
-from . import _cohort, _network, _outcomes, _survival
+from . import _biology, _cohort, _network, _outcomes, _survival
 from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
@@ -41,7 +41,7 @@ def methods(study: Study) -> Iterator[Block]:
         (_cohort.methods, _normalization),
         (_network.methods, _clustering, _prediction),
         (_survival.methods, _outcomes.methods, _confounders),
-        (_markers, _pathways, _validation),
+        (_markers, _biology.methods, _validation),
     ):
         sentences: list[str] = []
         for subject in subjects:
@@ -157,20 +157,6 @@ def _marker_test(params: dict[str, Any]) -> str:
         params["min_fold_change"] > 1 and f"and any fold change over {params['min_fold_change']:g}",
     ]
     return ", ".join(filter(None, parts))
-
-
-def _pathways(study: Study) -> Iterator[str]:
-    limits = {
-        mod: f"at least {params['min_size']}"
-        + (f" and at most {params['max_size']}" if params["max_size"] else "")
-        for mod, (_, result) in study.by_modality("enrich").items()
-        if (params := result.params)
-    }
-    for sizes, mods in _sharing(limits).items():
-        yield (
-            f"For {mods}, gene sets of {sizes} tested genes were tested for over-representation "
-            "by the hypergeometric test, against the genes that were tested."
-        )
 
 
 def _validation(study: Study) -> Iterator[str]:

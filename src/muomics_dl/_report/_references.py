@@ -34,6 +34,9 @@ REFERENCES = {
     "of consensus clustering in class discovery. Sci Rep 4:6207.",
     "Smyth 2004": "Smyth GK (2004). Linear models and empirical Bayes methods for assessing "
     "differential expression in microarray experiments. Stat Appl Genet Mol Biol 3(1).",
+    "Subramanian et al. 2005": "Subramanian A, Tamayo P, Mootha VK, et al. (2005). Gene set "
+    "enrichment analysis: a knowledge-based approach for interpreting genome-wide expression "
+    "profiles. Proc Natl Acad Sci USA 102:15545.",
     "Vincent et al. 2010": "Vincent P, Larochelle H, Lajoie I, Bengio Y, Manzagol PA (2010). "
     "Stacked denoising autoencoders: learning useful representations in a deep network with a "
     "local denoising criterion. J Mach Learn Res 11:3371.",

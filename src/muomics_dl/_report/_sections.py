@@ -25,6 +25,8 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Other labels": _outcomes.comparison,
     "Confounders": _outcomes.confounders,
     "Markers": _biology.markers,
+    "Copy number": _biology.copy_number,
+    "Mutations": _biology.mutations,
     "Look up a feature": _lookups.features,
     "Pathways": _biology.pathways,
     "Validation": _further.validation,
@@ -35,7 +37,15 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
 # The command draws a section as soon as it has run the step named here, or else at the end.
 _READY_AFTER = {
     "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Patients"),
-    "tests": ("Markers", "Survival", "Clinical features", "Confounders", "Look up a feature"),
+    "tests": (
+        "Markers",
+        "Survival",
+        "Clinical features",
+        "Confounders",
+        "Copy number",
+        "Mutations",
+        "Look up a feature",
+    ),
     "pathways": ("Pathways",),
 }
 

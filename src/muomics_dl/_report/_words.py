@@ -40,7 +40,7 @@ def p_value(value: float, n_permutations: int | None = None) -> str:
     """Write a p-value for a table."""
     if np.isnan(value):
         return ""
-    return format_p(value).removeprefix("= ")
+    return format_p(value, n_permutations).removeprefix("= ")
 
 
 def decimals(values: pd.Series, places: int) -> pd.Series:
