@@ -42,3 +42,8 @@ def check_counts(values: Array, mod: str, method: str) -> None:
         f"method={method!r} needs raw counts, but modality {mod!r} {cause}. "
         f"Use method={cure}, or pass layer= a layer of counts."
     )
+
+
+def infer_scale(values: Array, kind: str) -> str:
+    """Use `_normalize.comparable.scale_in_use`."""
+    return "linear" if kind == "counts" or np.nanmax(values) > _LARGEST_LOG else "log2"

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from .. import _data
 from .._data import Data, Matrix
@@ -35,31 +34,37 @@ def scale_in_use(data: Data, mod: str, layer: str | None, form: Form | None = No
     return ValueScale("continuous", form, prior=1.0)
 
 
-def log_values(values: Matrix, scale: ValueScale, *, keep_levels: bool = False) -> Array:
+def log_values(
+    values: Matrix,
+    scale: ValueScale,
+    columns: slice | Array = slice(None),
+    *,
+    keep_levels: bool = False,
+) -> Array:
     """Read abundances as log2 at a common depth, and other values as they are; NaN is missing.
 
     With `keep_levels`, values that are logged already keep each sample's level.
     """
     if scale.form != "linear" and (keep_levels or not scale.has_depth):
-        block = values.read(dtype=np.float64)
+        block = values.read(columns, dtype=np.float64)
         block[np.isinf(block) | ((block == 0) & scale.zeros_missing)] = np.nan
         return block
     # Fold changes of TPM and the like are reported on log2(x + 1); proportions need less.
     if scale.floor == 0 and scale.kind != "counts" and scale.prior > 1e-3:
         scale = replace(scale, prior=1.0)
     samples = fit_sample_scale(values, ScalerSettings(**sample_settings(scale)))
-    return samples.reader(values)(slice(None), slice(None)).astype(np.float64)
+    return samples.reader(values)(columns, slice(None)).astype(np.float64)
 
 
-def shown_values(
-    data: Data, mod: str, features: list[str], layer: str | None = None
-) -> pd.DataFrame:
-    """Return some features' `log_values` by patient, less what `pp.normalize` corrected for."""
+def corrected_values(data: Data, mod: str, columns: Array, layer: str | None = None) -> Array:
+    """Return the `log_values` of some features, less what `pp.normalize` corrected for."""
     values = _data.matrix(data, mod, layer)
-    block = log_values(values, scale_in_use(data, mod, layer))
-    block = block[:, values.features.get_indexer(features)].astype(np.float32)
-    if settings := stored_settings(data, mod, layer):
+    block = log_values(values, scale_in_use(data, mod, layer), columns)
+    settings = stored_settings(data, mod, layer)
+    if settings and settings.corrected and settings.kind not in ("binary", "copy_number"):
         covariates = read_covariates(data, mod, settings).reindex(values.patients)
-        correction, design = correction_for([block.copy()], len(features), covariates, settings)
-        block = correction.apply(block, design)
-    return pd.DataFrame(block, values.patients, features)
+        correction, design = correction_for(
+            [block.astype(np.float32)], len(columns), covariates, settings
+        )
+        correction.apply(block, design)
+    return block

@@ -13,7 +13,7 @@ from .._differential.design import Design
 from .._utils.arrays import Array
 from .._utils.errors import NothingToCompareError, check_choice, examples
 from .._utils.progress import log
-from .comparable import log_values
+from .comparable import log_values, scale_in_use
 from .covariates import adjustment
 from .feature_names import matches
 from .screening import bad_samples, near_copies
@@ -125,6 +125,25 @@ def read_compared(
         left_out,
         corrected,
         excluded,
+    )
+
+
+def compared_again(mdata: _data.Data, mod: str, result: _data.Result, *, logged: bool) -> Compared:
+    """Read again what a stored differential test compared; counts too are `logged` if asked."""
+    params = result.params
+    is_counts = params["normalization"] is not None
+    scale = None
+    if logged or not is_counts:
+        scale = scale_in_use(mdata, mod, params["layer"], None if is_counts else params["scale"])
+    return read_compared(
+        mdata,
+        mod,
+        groups=list(result.table("groups")["group"]),
+        is_counts=is_counts and not logged,
+        scale=scale,
+        keep_levels=params.get("keep_levels", True),
+        **{name: params.get(name, ()) for name in ("corrected", "exclude")},
+        **{name: params[name] for name in ("groupby", "layer", "reference", "covariates")},
     )
 
 

@@ -3,8 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -53,11 +52,6 @@ class Inputs:
         for position, modality in enumerate(self.modalities.values()):
             present[modality.rows, position] = True
         return present
-
-    @property
-    def assays(self) -> dict[str, ModalityInputs]:
-        """Use `modalities`."""
-        return self.modalities
 
     def restrict(self, keep: Array) -> Self:
         """Return the patients marked in a boolean mask."""
@@ -108,11 +102,6 @@ def normalized_inputs(
             scaled = scaler.transform(values, covariates, read)
         modalities[mod] = _filled(rows, scaled, scaler.fitted["fill"].to_numpy())
     return Inputs(everyone, modalities).with_modalities()
-
-
-def training_inputs(*args: Any) -> Any:
-    """Use `cohort.training_inputs`."""
-    return import_module(f"{__package__}.cohort").training_inputs(*args)
 
 
 def matching_modalities(data: Data, scalers: Mapping[str, Scaler]) -> dict[str, str]:

@@ -38,7 +38,8 @@ def sources_of(
 
 def formed_the_groups(data: _data.Data, mod: str, groupby: str) -> bool:
     """Say whether this library may have drawn the groups from this modality, and log it if so."""
-    if groupby not in _data.written_columns(data) or _clustered_without(data, mod, groupby):
+    source = _data.derived_modalities(data).get(mod, mod)
+    if groupby not in _data.written_columns(data) or _clustered_without(data, source, groupby):
         return False
     log.info(
         "Modality %r helped to form %r, so its p-values describe the groups and do not prove them.",

@@ -160,6 +160,7 @@ def differential(
         "reference": None if reference is None else _data.group_name(reference),
         "covariates": as_names(covariates),
         "layer": layer,
+        "keep_levels": chosen["method"] is not None,  # a named test takes logged values as given
         "exclude": list(named_features(mdata, [mod], exclude)[mod]),
     }
     compared = read_compared(
@@ -169,7 +170,6 @@ def differential(
         corrected=_carried(mdata, mod, layer, chosen["method"], covariates),
         is_counts=kind == "counts",
         scale=None if kind == "counts" or method == "fisher" else found_scale,
-        keep_levels=chosen["method"] is not None,
         **who,
     )
     settings = _settle(compared, kind, found_scale, chosen)
