@@ -15,7 +15,7 @@ import sys, anndata, numpy, muomics_dl as mu
 one = anndata.read_h5ad(sys.argv[2])
 mu.tl.predict(one, mu.io.read_model(sys.argv[1]))
 numpy.save(sys.argv[3], one.obsm["subtype_probabilities"])
-assert not {"sklearn", "lifelines", "scanpy"} & set(sys.modules)
+assert not {"torch", "sklearn", "lifelines", "scanpy"} & set(sys.modules)
 """
 
 
@@ -90,7 +90,7 @@ def test_a_damaged_file_is_refused(path, damage):
 def test_newer_foreign_and_absent_files_are_named(path, tmp_path):
     with safe_open(path, framework="numpy") as file:
         header = file.metadata()
-    save_file(load_file(path), tmp_path / "newer", header | {"format_version": "2"})
+    save_file(load_file(path), tmp_path / "newer", header | {"format_version": "3"})
     with pytest.raises(ValueError, match="newer muomics_dl"):
         mu.io.read_model(tmp_path / "newer")
     save_file({"weight": np.ones(2)}, tmp_path / "foreign")

@@ -92,11 +92,10 @@ def test_too_few_features_give_no_label(new, model, rebuilt, round_trip):
     assert set(table["reason"]) == {"too little is measured: no assay has 30% of its features"}
 
 
-def test_another_cancer_is_caught_even_when_scaled_on_itself(model, rebuilt, new):
+def test_another_cancer_is_caught(model, new):
     other = mu.datasets.simulate(n_obs=60, n_vars={m: x.n_vars for m, x in new.mod.items()}, rng=9)
-    for refit in (False, True):
-        table = predicted(other, model, refit_scaling=refit)
-        assert table["reason"].str.startswith("unlike the training cohort").mean() > 0.9
+    table = predicted(other, model)
+    assert table["reason"].str.startswith("unlike the training cohort").mean() > 0.9
     assert table["confidence"][table["subtype"].isna()].isna().all()
     assert predicted(other, model, abstain=False)["subtype"].notna().all()
 
@@ -108,23 +107,6 @@ def test_a_swapped_sample_is_doubted(new, model):
     new["rna"].X[first] = new["rna"].X[second]
     after = predicted(new, model)["confidence"][groups.index[first]]
     assert after.fillna(0).mean() < before.mean() - 0.1
-
-
-def test_another_platform_needs_a_refit_which_leaves_the_model_alone(new, model, rebuilt):
-    def as_array(_, adata):
-        logged = np.log2(adata.X / adata.X.sum(axis=1, keepdims=True) * 1e6 + 1)
-        adata.X = 0.5 * logged + np.random.default_rng(0).uniform(2, 8, adata.n_vars)
-        adata.uns.clear()
-        return adata
-
-    before = predicted(new, model)
-    arrays = rebuilt(new, as_array, ["rna"])
-    assert predicted(arrays, model)["subtype"].isna().mean() > 0.9
-    mu.tl.predict(arrays, model, refit_scaling=True)
-    assert accuracy(arrays) > 0.85
-    pd.testing.assert_frame_equal(predicted(new, model), before)
-    with pytest.raises(ValueError, match="needs a cohort"):
-        mu.tl.predict(arrays["rna"][:3].copy(), model, refit_scaling=True)
 
 
 def test_min_confidence(new, model):

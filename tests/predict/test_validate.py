@@ -22,7 +22,8 @@ def test_planted_findings_recur(new, training, model, snapshot, round_trip):
     assert summary.loc["markers", "value"] > 0.9
     assert summary.loc["shift", "value"] < 0.3
     assert summary.loc["proportions", "value"] < 0.15
-    assert (mu.get.validate(new, table="markers")["fdr"] < 0.05).all()
+    assert (mu.get.validate(new, table="markers")["effect_ratio"] > 0.3).all()
+    assert summary.loc["verdict", "finding"].startswith("Yes")
     pd.testing.assert_frame_equal(mu.get.validate(round_trip(new)).set_index("check"), summary)
 
 

@@ -14,7 +14,7 @@ from .. import __version__
 from .._utils.arrays import Array
 from .._utils.files import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _FORMAT = "muomics_dl"
 

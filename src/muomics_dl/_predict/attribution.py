@@ -8,9 +8,8 @@ from .._encode.encoder import as_cohort
 from .._nn.stack import Cohort, Modality
 from .._normalize.inputs import Inputs
 from .._utils.arrays import BLOCK_VALUES, Array
+from .contrasts import contrasts
 from .model import Model
-from .prediction import PredictionSettings
-from .validation.recurrence import contrasts
 from .views import fill_of, only
 
 _N_STEPS = 6
@@ -23,7 +22,7 @@ def attributions(model: Model, inputs: Inputs, labels: Array) -> dict[str, Array
     the others', from a blank patient to each real one, in the group less outside it.
     """
     k = len(model.groups)
-    weights = model.network.rule.basis @ model.network.rule.weights
+    weights = model.required_network.rule.basis @ model.required_network.rule.weights
     leads = torch.tensor(weights - weights.mean(axis=1, keepdims=True), dtype=torch.float32)
     sides = torch.tensor(contrasts(labels, k), dtype=torch.float32)
     fills = {mod: torch.tensor(fill_of(model.encoder, mod)) for mod in inputs.modalities}
@@ -79,7 +78,7 @@ def _kept(model: Model, inputs: Inputs, labels: Array, mask: Array) -> pd.Series
     """Say, by position, which of the patients who have one of some assays keep their label."""
     left = only(inputs, mask)
     rows = inputs.patients.get_indexer(left.patients)
-    found = model.network.predict(left, PredictionSettings(abstain=False, min_coverage=0))
+    found = model.required_network.predict(left, abstain=False)
     return pd.Series(found.probabilities.to_numpy().argmax(axis=1) == labels[rows], rows)
 
 

@@ -1,95 +1,170 @@
-"""Reading a new cohort as a model expects it."""
+"""Matching a new cohort's assays and feature ids to a model's."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
+from mudata import MuData
 
 from .. import _data
-from .._normalize.cohort import transfer_scaler
-from .._normalize.inputs import (
-    Inputs,
-    ModalityInputs,
-    matching_modalities,
-    normalized_inputs,
-)
-from .._normalize.scaler import Scaler
+from .._utils.arguments import Names
 from .._utils.errors import examples
-from .model import Model
+from .._utils.progress import log
 
-_LEAST_TO_REFIT = 10
+_ID_COLUMN = re.compile(r"(?<![a-z])ids?$|symbol|name|gene$|ensembl|entrez|hugo|hgnc|probe", re.I)
+_VERSION = r"(?<=^ENS[A-Z]\d{11})\.\d+$"
+_MOSTLY_UNIQUE = 0.8
 
 
-def matched_names(
-    data: _data.Data, model: Model, mods: str | Iterable[str] | None = None
-) -> dict[str, str]:
-    """Map each of the model's modalities that the cohort can feed to the cohort's name for it."""
-    scalers, chosen = model.encoder.scalers, _data.modalities(data, mods)
-    names = {
-        mod: name
-        for mod, name in matching_modalities(data, scalers).items()
-        if name in chosen and scalers[mod].features.isin(chosen[name].var_names).any()
+@dataclass(frozen=True)
+class Vocabulary:
+    """The features that a model reads in one assay, in which layer, and their other ids."""
+
+    features: pd.Index
+    layer: str | None
+    aliases: Mapping[str, list[str]]  # for each kind of id, one a feature; "" where there is none
+
+
+def id_columns(adata: AnnData) -> dict[str, pd.Index]:
+    """Return the columns of `var` that hold ids, as text."""
+    return {
+        str(name): pd.Index(column.astype(object).map(_data.group_name).where(column.notna(), ""))
+        for name, column in adata.var.items()
+        if _ID_COLUMN.search(str(name)) and column.nunique() > 1
     }
+
+
+def aliases_of(adata: AnnData, features: pd.Index) -> dict[str, list[str]]:
+    """Return the other ids that a training cohort has for some of its features."""
+    positions = adata.var_names.astype(str).get_indexer(features)
+    if not len(adata.var.columns) or (positions < 0).any():
+        return {}
+    columns = {name: ids[positions] for name, ids in id_columns(adata).items()}
+    return {
+        n: ids.tolist() for n, ids in columns.items() if ids.nunique() > _MOSTLY_UNIQUE * len(ids)
+    }
+
+
+def matched(
+    data: _data.Data,
+    wanted: Mapping[str, Vocabulary],
+    mods: Names | None,
+    feature_map: Mapping[str, str] | None,
+) -> tuple[_data.Data, dict[str, str]]:
+    """Return the cohort under the model's names, and the cohort's name for each assay found."""
+    # Picking a few patients from a MuData leaves the assays that they lack there, but empty.
+    given = {mod: x for mod, x in _data.modalities(data, mods).items() if 0 not in x.shape}
+    names, ids = {}, {}
+    for mod, name in _pairs(data, given, wanted):
+        translated = _translated(given[name], wanted[mod], feature_map)
+        if translated.isin(wanted[mod].features).any():
+            names[mod], ids[mod] = name, translated
+    if isinstance(data, AnnData) and len(names) > 1:
+        best = max(names, key=lambda mod: _jaccard(ids[mod], wanted[mod].features))
+        names = {best: names[best]}
+    _tell_of_mismatches(given, wanted, names, ids)
+    is_renamed = any(mod != name for mod, name in names.items()) and isinstance(data, MuData)
+    if is_renamed or any(not ids[mod].equals(given[name].var_names) for mod, name in names.items()):
+        modalities = {
+            mod: _with_ids(data, name, wanted[mod].layer, ids[mod]) for mod, name in names.items()
+        }
+        if isinstance(data, AnnData):
+            return modalities.popitem()[1], names
+        with _data.mudata_options():
+            renamed = MuData(modalities)
+        renamed.obs = data.obs.reindex(renamed.obs_names)
+        return renamed, names
+    return data, names
+
+
+def _pairs(
+    data: _data.Data, given: Mapping[str, AnnData], wanted: Mapping[str, Vocabulary]
+) -> Iterator[tuple[str, str]]:
+    """Pair the model's assays with the cohort's: by name in any case, or else as the only ones."""
+    only_ones = len(wanted) == len(given) == 1
+    for mod in wanted:
+        alike = [name for name in given if name.casefold() == mod.casefold()]
+        if mod in given:
+            yield mod, mod
+        elif len(alike) == 1 and alike[0] not in wanted:
+            yield mod, alike[0]
+        elif given and (only_ones or isinstance(data, AnnData)):
+            yield mod, next(iter(given))
+
+
+def _jaccard(first: pd.Index, second: pd.Index) -> float:
+    shared = int(second.isin(first).sum())
+    return shared / (len(first) + len(second) - shared)
+
+
+def _spellings(ids: pd.Index) -> list[pd.Index]:
+    """Drop case and Ensembl's versions; of ids such as ``TP53|7157``, offer each half too."""
+    ids = ids.astype(str).str.upper()
+    halves = [ids.str.split("|").str[end] for end in (0, -1)] if "|" in ids[0] else []
+    return [x.str.replace(_VERSION, "", regex=True) for x in (ids, *halves)]
+
+
+def _translated(
+    adata: AnnData, wanted: Vocabulary, feature_map: Mapping[str, str] | None
+) -> pd.Index:
+    """Name an assay's features as the model does, through whichever ids match most of them."""
+    ids = adata.var_names.astype(str)
+    if feature_map is not None:
+        ids = pd.Index([feature_map.get(name, name) for name in ids], dtype=object)
+    best, n_best = ids, int(wanted.features.isin(ids).sum())
+    if n_best >= 0.9 * min(len(ids), len(wanted.features)):
+        return ids
+    theirs = [x for column in (ids, *id_columns(adata).values()) for x in _spellings(column)]
+    for column in (wanted.features, *map(pd.Index, wanted.aliases.values())):
+        for ours in _spellings(column):
+            lookup = pd.Series(wanted.features, ours)[~ours.duplicated(keep=False) & (ours != "")]
+            for spelling in theirs:
+                found = lookup.reindex(spelling)
+                if found.nunique() > n_best:
+                    best, n_best = pd.Index(np.where(found.notna(), found, ids)), found.nunique()
+    return best
+
+
+def _with_ids(data: _data.Data, mod: str, layer: str | None, ids: pd.Index) -> AnnData:
+    """Copy an assay under other ids. Of features that share one, a patient's highest stands."""
+    matrix, adata = _data.matrix(data, mod, layer), _data.modality(data, mod)
+    values = matrix.read(dtype=np.float64)
+    if not ids.is_unique:  # unlike a mean, the highest is the same probe on any scale
+        order = ids.argsort()
+        ids, starts = pd.Index(ids[order]), np.flatnonzero(~ids[order].duplicated())
+        values, ids = np.fmax.reduceat(values[:, order], starts, axis=1), ids[starts]
+    obs = adata.obs.set_axis(adata.obs_names.astype(str)).loc[matrix.patients]
+    declared = {key: value for key, value in adata.uns.items() if isinstance(value, str)}
+    layers = {} if layer is None else {layer: values}
+    return AnnData(values, obs, pd.DataFrame(index=ids), declared, layers=layers)
+
+
+def _tell_of_mismatches(
+    given: Mapping[str, AnnData],
+    wanted: Mapping[str, Vocabulary],
+    names: Mapping[str, str],
+    ids: Mapping[str, pd.Index],
+) -> None:
+    """Refuse a cohort with nothing to read, and warn of each assay that is renamed or left out."""
+
+    def described(assays: Mapping[str, pd.Index]) -> str:
+        return "; ".join(f"{mod!r} with {examples(x, 2)}" for mod, x in assays.items())
+
+    lacking = described({mod: x.features for mod, x in wanted.items() if mod not in names})
+    unused = described({mod: x.var_names for mod, x in given.items() if mod not in names.values()})
+    cure = "Rename the assays to match, or translate the ids with feature_map=."
     if not names:
-        wanted = (f"{mod!r} with {examples(x.features, 2)}" for mod, x in scalers.items())
-        given = (f"{mod!r} with {examples(x.var_names, 2)}" for mod, x in chosen.items())
         raise ValueError(
-            f"The cohort has none of the model's features. The model reads {'; '.join(wanted)}. "
-            f"The cohort has {'; '.join(given)}. Rename the modalities or the features to match."
+            f"The cohort has none of the model's features. The model reads {lacking}. "
+            f"The cohort has {unused}. {cure}"
         )
-    return names
-
-
-def model_inputs(
-    data: _data.Data, model: Model, names: dict[str, str], *, refit: bool = False
-) -> Inputs:
-    """Normalise the named modalities, for all patients; the model's others get no patients."""
-    scalers = {mod: model.encoder.scalers[mod] for mod in names}
-    if refit:
-        scalers = {mod: _refitted(data, names[mod], scaler) for mod, scaler in scalers.items()}
-    read, everyone = normalized_inputs(data, scalers), _data.patients(data)
-    places = everyone.get_indexer(read.patients)
-    modalities = {
-        mod: ModalityInputs(
-            np.empty(0, np.intp), np.empty((0, len(x.features)), np.float32), np.empty(0)
-        )
-        for mod, x in sorted(model.encoder.scalers.items())
-    }
-    modalities |= {mod: replace(x, rows=places[x.rows]) for mod, x in read.modalities.items()}
-    return Inputs(everyone, modalities)
-
-
-def _refitted(data: _data.Data, mod: str, scaler: Scaler) -> Scaler:
-    """Fit a scaler's features anew, on whatever scale the other platform reports."""
-    settings = scaler.settings
-    values = _data.matrix(data, mod, settings.layer)
-    if len(values.patients) < _LEAST_TO_REFIT:
-        raise ValueError(
-            f"refit_scaling needs a cohort, but only {len(values.patients)} patients have {mod!r} "
-            f"and it takes {_LEAST_TO_REFIT}. Leave that modality out with mods=, or do not refit."
-        )
-    fresh = transfer_scaler(data, mod, scaler)
-    # The model recognises a gap by the value that fills it.
-    return replace(fresh, fitted=fresh.fitted.assign(fill=scaler.fitted["fill"]))
-
-
-def coverage_table(
-    data: _data.Data, model: Model, names: dict[str, str], read: Inputs, used: Inputs
-) -> pd.DataFrame:
-    """Count, for each of the model's modalities, the features found and the patients used."""
-    rows = []
-    for mod, modality in read.modalities.items():
-        features = model.encoder.scalers[mod].features
-        given = _data.modality(data, names[mod]).var_names if mod in names else []
-        rows.append(
-            {
-                "modality": mod,
-                "n_features": len(features),
-                "n_found": int(features.isin(given).sum()),
-                "coverage": float(modality.coverage.mean()) if len(modality.rows) else 0.0,
-                "n_patients": len(modality.rows),
-                "n_used": len(used.modalities[mod].rows),
-            }
-        )
-    return pd.DataFrame(rows)
+    if lacking and unused:
+        log.warning("The model cannot read %s, and lacks %s. %s", unused, lacking, cure)
+    for mod, name in names.items():
+        if name != mod and _data.LONE_MODALITY not in (mod, name):
+            log.warning("The cohort's %r is read as the model's %r.", name, mod)
+        if n_changed := int((ids[mod] != given[name].var_names).sum()):
+            log.info("%s: %d feature ids were translated to the model's.", name, n_changed)

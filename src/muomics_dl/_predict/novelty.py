@@ -122,7 +122,7 @@ def fit_novelty_detector(
     centred = _squashed(deviations, scale, mean)
     gram = (centred @ centred.T).astype(np.float64)
     n_axes = max(1, min(_MOST_AXES, n_patients // 6, n_features // 5))
-    mix = _leading(gram, rng.standard_normal((n_patients, n_axes)), np.ones(n_patients, bool))
+    mix = leading_axes(gram, rng.standard_normal((n_patients, n_axes)), np.ones(n_patients, bool))
     signs = _signs(squares / coverage, _split(*_held_out(gram, n_axes, rng), coverage))
     typical, high, highest = np.quantile(signs, [0.5, 0.95, 0.99], axis=0)
     # A heavy tail, or few patients to measure it by, must not raise false alarms.
@@ -146,12 +146,12 @@ def _held_out(gram: Array, n_axes: int, rng: np.random.Generator) -> tuple[Array
         # Centre on the other folds too: a patient who shaped the mean is nearer to it.
         to_mean = gram[:, ~out].mean(axis=1)
         centred = gram - to_mean - (to_mean - to_mean[~out].mean())[:, None]
-        explained[out] = np.square(centred[out] @ _leading(centred, start, ~out)).sum(axis=1)
+        explained[out] = np.square(centred[out] @ leading_axes(centred, start, ~out)).sum(axis=1)
         total[out] = np.diag(centred)[out]
     return explained, total
 
 
-def _leading(gram: Array, start: Array, used: Array) -> Array:
+def leading_axes(gram: Array, start: Array, used: Array) -> Array:
     """Mix the `used` patients into orthonormal leading axes, by subspace iteration."""
     mix = start * used[:, None]
     for _ in range(2):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax, softmax
 
 from .._utils.arrays import Array
@@ -12,6 +13,7 @@ SMALLEST_MEAN = 3  # the mean of fewer patients would be those patients' data
 _RETURNED = 0.99  # the share of its training labels that a rule should give back
 _PENALTIES = (30.0, 3.0, 0.3, 0.03, 0.003)
 _N_FOLDS = 5
+_LEAST_OF_A_GROUP = 20
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,26 @@ def fit_rule(embedding: Array, labels: Array, k: int, rng: np.random.Generator) 
     return Rule(basis / spread, spread * basis.T @ weights, bias)
 
 
+def balanced_sample(labels: Array, most: int, rng: np.random.Generator) -> Array:
+    """Mark the labelled patients; of more than `most`, a sample that leaves out no group."""
+    order = rng.permutation(np.flatnonzero(labels >= 0))
+    place_in_group = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
+    used = np.zeros(len(labels), bool)
+    used[order[:most]] = used[order[place_in_group < _LEAST_OF_A_GROUP]] = True
+    return used
+
+
+def stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
+    """Deal each group's patients out to the folds."""
+    folds = np.empty(len(labels), int)
+    folds[np.lexsort([rng.random(len(labels)), labels])] = np.arange(len(labels)) % _N_FOLDS
+    return folds
+
+
 def _calibrated(points: Array, labels: Array, k: int, rng: np.random.Generator) -> Array:
     """Choose the stiffest rule that returns the labels, or else the one that predicts best."""
     sizes = np.bincount(labels, minlength=k)
-    folds = np.empty(len(labels), int)
-    folds[np.lexsort([rng.random(len(labels)), labels])] = np.arange(len(labels)) % _N_FOLDS
+    folds = stratified_folds(labels, rng)
     # Without its own patient a tiny group cannot be predicted, which says nothing of the others.
     judged = sizes[labels] >= min(SMALLEST_MEAN, sizes.max())
 
@@ -73,7 +90,7 @@ def _calibrated(points: Array, labels: Array, k: int, rng: np.random.Generator) 
         for fold in np.unique(folds):
             out = folds == fold
             scores[out] = points[out] @ _coefficients(points[~out], labels[~out], k, penalty)
-        return _best_gain(scores[judged], labels[judged])
+        return best_gain(scores[judged], labels[judged])
 
     fits = {}
     for penalty in (np.inf, *_PENALTIES) if judged.all() else _PENALTIES:
@@ -95,7 +112,7 @@ def _coefficients(points: Array, labels: Array, k: int, penalty: float) -> Array
         return prior
     from scipy.optimize import minimize  # slow to import, and k-means labels never need it
 
-    prior *= _best_gain(points @ prior, labels)[0]
+    prior *= best_gain(points @ prior, labels)[0]
     # Whitening makes the search short; the ridge still acts on the unwhitened change.
     curvatures, axes = np.linalg.eigh(0.1 * points.T @ points)
     to_change = axes / np.sqrt(curvatures.clip(min=0) + penalty)
@@ -112,14 +129,16 @@ def _coefficients(points: Array, labels: Array, k: int, penalty: float) -> Array
     return prior + to_change @ found.x.reshape(prior.shape)
 
 
-def _best_gain(scores: Array, labels: Array) -> tuple[float, float]:
+def best_gain(scores: Array, labels: Array, prior_errors: float = 1.0) -> tuple[float, float]:
     """Return the factor on scores with the least log loss, and that loss.
 
-    Targets fall short of 1 by one patient's worth (Platt 1999), so the factor stays finite.
+    Targets fall short of 1 by some patients' worth (Platt 1999), so the factor stays finite.
     """
     scores = scores - scores.mean(axis=1, keepdims=True)
     unit = float(np.abs(scores).mean()) or 1.0
-    wanted = scores[np.arange(len(labels)), labels].mean() * len(labels) / (len(labels) + 1)
+    wanted = (
+        scores[np.arange(len(labels)), labels].mean() * len(labels) / (len(labels) + prior_errors)
+    )
     low, high = np.log(1e-3 / unit), np.log(1e3 / unit)
     for _ in range(14):  # the loss is convex, so bisect on its slope
         middle = (low + high) / 2

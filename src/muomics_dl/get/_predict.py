@@ -1,12 +1,16 @@
 """The labels of new patients."""
 
+from typing import Literal, get_args
+
 import pandas as pd
 
 from .. import _data
 from .._utils.errors import check_choice
 
+_Table = Literal["patients", "coverage", "groups"]
 
-def predict(mdata: _data.Data, *, key: str = "predict", table: str = "patients") -> pd.DataFrame:
+
+def predict(mdata: _data.Data, *, key: str = "predict", table: _Table = "patients") -> pd.DataFrame:
     """Return the result of ``tl.predict``.
 
     Parameters
@@ -18,13 +22,15 @@ def predict(mdata: _data.Data, *, key: str = "predict", table: str = "patients")
     table
         ``"patients"``
             Indexed by `patient`: the `subtype`, its `confidence`, the `reason` where there is no
-            label, and a column ``probability_<subtype>`` for each of the model's subtypes.
+            label, a column ``probability_<subtype>`` for each of the model's subtypes, and the
+            `route` by which those came.
         ``"coverage"``
             For each `modality` of the model: its `n_features`, of which `n_found` are in the
-            cohort; the mean `coverage` of the `n_patients` who have it; and `n_used`, those of
-            them who had enough.
+            cohort; the mean `coverage` of the `n_patients` who have it; `n_used`, those of them
+            who were weighed by it; and `n_by_signature`, those of them whose ranks were read.
         ``"groups"``
-            Each `group` and its `n_patients`.
+            Each `group` and its `n_patients`; its `kind` and `training_share`; and its clearest
+            `high_markers` and `low_markers` in one `modality`.
 
     Examples
     --------
@@ -35,7 +41,7 @@ def predict(mdata: _data.Data, *, key: str = "predict", table: str = "patients")
     >>> list(mu.get.predict(mdata))[:4]
     ['subtype', 'confidence', 'reason', 'probability_1']
     """
-    check_choice("table", table, ["patients", "coverage", "groups"])
+    check_choice("table", table, get_args(_Table))
     result = _data.load(mdata, key, "predict")
     if table != "patients":
         return result.table(table)
@@ -47,4 +53,9 @@ def predict(mdata: _data.Data, *, key: str = "predict", table: str = "patients")
     }
     probabilities = _data.read_obsm(mdata, f"{name}_probabilities")
     probabilities.columns = "probability_" + result.table("groups")["group"]
-    return pd.DataFrame(columns).join(probabilities).rename_axis(index="patient", columns=None)
+    patients = pd.DataFrame(columns).join(probabilities)
+    if "model" in result.values:
+        patients["route"] = _data.column(mdata, f"{name}_route").astype(object)
+    else:  # format 1, whose only route was the network
+        patients["route"] = probabilities.iloc[:, 0].map(lambda _: "network", na_action="ignore")
+    return patients.rename_axis(index="patient", columns=None)

@@ -18,7 +18,8 @@ def validate(mdata: _data.Data, *, key: str = "validate", table: str = "summary"
         That tool's ``key_added``.
     table
         ``"summary"``
-            A row for each `check`: its `value`, its `p_value`, and the `finding` in words.
+            A row for each `check`: its `value`, its `p_value`, and the `finding` in words. The
+            first is the ``"verdict"``, whose finding starts with Yes, No or Cannot tell.
         ``"coverage"``
             As in :func:`~muomics_dl.get.predict`, with each modality's `shift` (the root mean
             square of its features' means) and `spread` (of their sds), in training sd.
@@ -26,8 +27,8 @@ def validate(mdata: _data.Data, *, key: str = "validate", table: str = "summary"
             Each subtype's `share` (`lower` to `upper`) beside its `training_share`, and its
             in-group proportion `igp` beside `igp_null`, with `p_value` and `fdr`.
         ``"markers"``
-            For each `modality` and `group`: the share of its markers in the `same_direction`, the
-            `effect_ratio` of this cohort to the reference, `p_value` and `fdr`.
+            For each `modality` and `group`: the share of its markers in the `same_direction`, and
+            the `effect_ratio` of this cohort to the reference.
         ``"marker_effects"``
             Each marker's `reference_effect` and `query_effect`: subtype less the rest, in sd.
         ``"hazards"``

@@ -1,15 +1,14 @@
 """Reading a saved model."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from pathlib import Path
 
 from .._encode.model_file import read_state
 from .._utils.files import PathLike
-
-if TYPE_CHECKING:
-    from ..models import Encoder, Model
+from ..models import Encoder, Model
 
 
-def read_model(path: PathLike) -> "Model | Encoder":
+def read_model(path: PathLike) -> Model | Encoder:
     """Read what ``model.save`` or ``encoder.save`` wrote.
 
     The file holds only numbers and JSON, so reading it runs no code. It opens on the CPU, wherever
@@ -37,6 +36,6 @@ def read_model(path: PathLike) -> "Model | Encoder":
     ['1', '2', '3']
     """
     metadata, arrays = read_state(path)
-    from ..models import Encoder, Model  # they load torch, which the other readers do without
-
-    return (Model if "groups" in metadata else Encoder).from_state(metadata, arrays)
+    if "groups" not in metadata:
+        return Encoder.from_state(metadata, arrays)
+    return replace(Model.from_state(metadata, arrays), file_name=Path(path).name)

@@ -1,10 +1,10 @@
 """A model that labels new patients."""
 
 from .. import _data
-from .._encode.encoder import Encoder
+from .._encode.encoder import Encoder, check_encoder
 from .._predict.model import Model
+from .._predict.model import check_model as check_model
 from .._utils.seeds import Rng, resolve_seed
-from ._network import check_encoder
 
 
 def classifier(
@@ -12,8 +12,9 @@ def classifier(
 ) -> Model:
     """Build a model that gives new patients the labels of a column. Nothing is written.
 
-    The rule is the nearest group centre in the encoder's embedding. Where that does not return
-    the labels, as with published subtypes, logistic regression bends it as far as they require.
+    Use it for published subtypes, or for labels that you have edited; ``tl.subtype`` already
+    returns a model of its own. The model reads the encoder's embedding for patients on the
+    training scale, and carries a :func:`~muomics_dl.tl.signature` of each assay for the others.
 
     Parameters
     ----------
@@ -40,14 +41,5 @@ def classifier(
     """
     check_encoder(encoder)
     seed = resolve_seed(rng)
-    labels, colors = _data.groups(mdata, groupby), _data.group_colors(mdata, groupby)
-    return Model.fit(encoder, encoder.inputs(mdata), labels, colors, seed=seed)
-
-
-def check_model(model: object) -> None:
-    """Refuse what is not a model."""
-    if not isinstance(model, Model):
-        raise TypeError(
-            f"Expected a Model, not {type(model).__name__}. mu.tl.subtype returns one, "
-            "mu.tl.classifier makes one from an encoder, and mu.io.read_model reads one."
-        )
+    labels = _data.groups(mdata, groupby)
+    return Model.fit(encoder, encoder.inputs(mdata), labels, data=mdata, seed=seed)

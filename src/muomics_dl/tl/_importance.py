@@ -2,14 +2,15 @@
 
 from .. import _data
 from .._predict.attribution import importance_tables
-from .._predict.classifier import balanced_sample
-from .._predict.matching import matched_names, model_inputs
-from .._predict.model import Model
+from .._predict.model import Model, check_model
 from .._predict.prediction import PredictionSettings
+from .._predict.routing import network_inputs
+from .._predict.rule import balanced_sample
+from .._predict.views import only
 from .._utils.errors import NothingToCompareError
 from .._utils.seeds import Rng, resolve_seed, stream
-from ._classifier import check_model
-from ._network import modality_sources
+
+_MOST_PATIENTS = 4000
 
 
 def importance(
@@ -55,20 +56,27 @@ def importance(
     seed = resolve_seed(rng)
     _data.modalities(mdata)
     _data.check_key(mdata, key_added)
-    names = matched_names(mdata, model)
-    prediction = model.predict(model_inputs(mdata, model, names), PredictionSettings(abstain=False))
-    labels = prediction.labels.cat.codes.to_numpy(int)
+    network = model.required_network
+    data, names = model.match(mdata)
+    inputs = network_inputs(data, network, list(names))
+    inputs = only(inputs, network.is_covered(inputs, PredictionSettings()))
+    if network.is_off_scale(inputs).sum() > inputs.present.sum() / 2:
+        raise ValueError(
+            "These values are not on the training scale, so the network cannot read them. Pass the "
+            "training cohort; mu.tl.signature lists the markers that label other platforms."
+        )
+    labels = network.predict(inputs, abstain=False).probabilities.to_numpy().argmax(axis=1)
     if len(set(labels)) < 2:
         raise NothingToCompareError(
             "There is nothing to compare: the model gives all of these patients one label."
         )
-    used = balanced_sample(labels, stream(seed, "importance"))
+    used = balanced_sample(labels, _MOST_PATIENTS, stream(seed, "importance"))
     _data.store(
         mdata,
         key_added,
         tool="importance",
         params={"seed": seed},
-        sources=modality_sources(model.encoder, names),
-        tables=importance_tables(model, prediction.inputs.restrict(used), labels[used]),
+        sources=model.encoder.sources(names),
+        tables=importance_tables(model, inputs.restrict(used), labels[used]),
         values={"n_patients": int(used.sum())},
     )

@@ -1,51 +1,50 @@
 """Labelling new patients."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 
-import pandas as pd
-
 from .. import _data
-from .._predict.matching import coverage_table, matched_names, model_inputs
-from .._predict.model import Model
-from .._predict.prediction import MIN_COVERAGE, UNLIKE, Prediction, PredictionSettings
+from .._predict.model import Model, check_model
+from .._predict.prediction import NETWORK, PredictionSettings
+from .._predict.routing import CohortPrediction
+from .._utils.arguments import Names
 from .._utils.progress import log
-from ._classifier import check_model
-from ._network import modality_sources
 
 
 def predict(
     mdata: _data.Data,
     model: Model,
     *,
-    mods: str | Iterable[str] | None = None,
-    refit_scaling: bool = False,
+    mods: Names | None = None,
+    feature_map: Mapping[str, str] | None = None,
     abstain: bool = True,
-    min_coverage: float = MIN_COVERAGE,
+    min_coverage: float | None = None,
     min_confidence: float = 0.0,
     key_added: str | None = None,
 ) -> None:
-    """Label one patient or thousands, from any of the model's assays.
+    """Label one patient or thousands, from any of the model's assays, on any platform.
 
-    Features are matched by name and scaled with the training cohort's values, so a label does not
-    depend on who else is there. The probabilities allow for the assays and features that are
-    missing.
+    Where a patient's values are on the training scale, the network reads them. Where they are not,
+    or are only a panel of markers, that assay's signature reads their ranks. Either way, a label
+    does not depend on who else is there.
 
     Parameters
     ----------
     mdata
         The new patients, as read: they need no normalisation.
     model
-        What ``tl.subtype``, ``tl.classifier`` or ``io.read_model`` returned.
+        What ``tl.subtype``, ``tl.classifier``, ``tl.signature`` or ``io.read_model`` returned.
     mods
-        The modalities to use; by default, all that the model knows.
-    refit_scaling
-        Centre and scale each feature within this cohort, as another platform needs. This assumes
-        a mix of subtypes like the training cohort's, and makes labels depend on one another.
+        The cohort's assays to use; by default, all that the model knows, named in any case.
+    feature_map
+        A dictionary from the cohort's feature ids to the model's, such as probes to genes. It is
+        not needed where either cohort's `var` has the other's ids.
     abstain
-        Give no label to a patient who is unlike the training cohort.
+        Give no label to a patient who is unlike the training cohort. Turn it off only if you know
+        that every patient has the model's disease.
     min_coverage
-        A patient's assay is used only if it has this share of the model's features.
+        Use a patient's assay only if it has this share of the model's features. By default the
+        network needs 30% of them, and a signature 15 of its markers.
     min_confidence
         Give no label where the likeliest subtype has a lower probability.
     key_added
@@ -60,10 +59,12 @@ def predict(
         The label, under the model's name for it, and its probability.
     ``obs["subtype_reason"]``
         Why a patient has no label.
+    ``obs["subtype_route"]``
+        ``"network"``, or the signature that was used, as ``"rna signature"``.
     ``obsm["subtype_probabilities"]``
         A column for each of ``model.groups``.
     ``uns["predict"]``
-        The settings, and each modality's feature coverage.
+        The settings, the model's description, and each modality's feature coverage.
 
     Examples
     --------
@@ -80,29 +81,29 @@ def predict(
     settings = PredictionSettings(abstain, min_coverage, min_confidence)
     name, key = _slots(mdata, key_added)
     mods = None if mods is None else list(_data.modalities(mdata, mods))
-    names = matched_names(mdata, model, mods)
-    inputs = model_inputs(mdata, model, names, refit=refit_scaling)
-    prediction = model.predict(inputs, settings)
+    prediction = model.predict(mdata, settings, mods=mods, feature_map=feature_map)
 
-    labels = prediction.labels
-    sizes = labels.value_counts(sort=False).rename_axis("group").reset_index(name="n_patients")
-    coverage = coverage_table(mdata, model, names, inputs, prediction.inputs)
-    sources = modality_sources(model.encoder, names)
+    columns = {
+        f"{name}_confidence": prediction.confidence,
+        f"{name}_reason": prediction.reasons,
+        f"{name}_route": prediction.routes,
+    }
+    groups = model.group_table
+    groups.insert(1, "n_patients", prediction.labels.value_counts(sort=False).to_numpy())
     with _data.writing(mdata):
-        _data.write_labels(mdata, name, labels, list(model.colors.values()))
-        columns = {"confidence": prediction.confidence, "reason": prediction.reasons}
-        _data.write_obs(mdata, {f"{name}_{suffix}": column for suffix, column in columns.items()})
+        _data.write_labels(mdata, name, prediction.labels, list(model.colors.values()))
+        _data.write_obs(mdata, columns)
         _data.write_obsm(mdata, f"{name}_probabilities", prediction.probabilities)
         _data.store(
             mdata,
             key,
             tool="predict",
-            params={"mods": mods, "refit_scaling": refit_scaling, **asdict(settings)},
-            sources=replace(sources, groupby=name, reps=[f"{name}_probabilities"]),
-            tables={"coverage": coverage, "groups": sizes},
-            values={"column": name},
+            params={"mods": mods, **asdict(settings)},
+            sources=replace(prediction.sources, groupby=name, reps=[f"{name}_probabilities"]),
+            tables={"coverage": prediction.coverage, "groups": groups},
+            values={"column": name, "model": model.description},
         )
-    _report(coverage, prediction, refit_scaling)
+    _log(prediction)
 
 
 def _slots(mdata: _data.Data, key_added: str | None) -> tuple[str, str]:
@@ -115,13 +116,19 @@ def _slots(mdata: _data.Data, key_added: str | None) -> tuple[str, str]:
     return name, name if key_added else "predict"
 
 
-def _report(coverage: pd.DataFrame, prediction: Prediction, refitted: bool) -> None:
+def _log(prediction: CohortPrediction) -> None:
     n_labelled, reasons = len(prediction.labels), prediction.reasons
-    found = ", ".join(f"{row.modality} {row.coverage:.0%}" for row in coverage.itertuples())
+    found = ", ".join(f"{x.modality} {x.coverage:.0%}" for x in prediction.coverage.itertuples())
     total = n_labelled + len(reasons)
     log.info("predict: labelled %d of %d patients; features found: %s", n_labelled, total, found)
     if len(reasons) > n_labelled:
-        commonest = reasons.mode()[0]
-        may_help = commonest.startswith(UNLIKE) and not refitted and total > 1
-        hint = " For the same cancer on another platform, pass refit_scaling=True." * may_help
-        log.warning("predict: most patients got no label (%s).%s", commonest, hint)
+        log.warning("predict: most patients got no label (%s).", reasons.mode()[0])
+    if NETWORK not in prediction.by_route:
+        return
+    for row in prediction.coverage.itertuples():
+        if row.n_by_signature > row.n_patients / 2:
+            problem = "is on another scale or platform, or only a panel, so its ranks were read"
+            log.warning("predict: %s %s.", row.modality, problem)
+        elif row.n_used < row.n_patients / 2:
+            problem = "for most patients it has too few features, has failed or is on another scale"
+            log.warning("predict: %s was left out: %s.", row.modality, problem)

@@ -1,96 +1,72 @@
-"""Whether a reference cohort's markers set the same groups apart in a second cohort."""
+"""How a reference cohort's markers differ between the same groups in a second cohort.
 
-from collections.abc import Mapping
+This describes, and tests nothing: features that vary together do so in unrelated cancers too.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ..._normalize.inputs import Inputs, ModalityInputs
-from ..._stats.multiple_testing import fdr
 from ..._utils.arrays import Array
-from ..model import Model
-from ..prediction import Prediction, PredictionSettings
-from ..views import fill_of
-from .recurrence import contrasts, signature_p, standardized
+from ..contrasts import contrasts
+from ..prediction import Route
 
 _LEAST_PATIENTS = 3
 _MOST_HIDDEN = 0.5  # of an assay's features
-_LABEL_EVERYONE = PredictionSettings(abstain=False, min_coverage=0)
 
 _FEATURE_COLUMNS = ["modality", "group", "feature", "reference_effect", "query_effect"]
-_MARKER_COLUMNS = ["modality", "group", "n_markers", "same_direction", "effect_ratio", "p_value"]
+_MARKER_COLUMNS = ["modality", "group", "n_markers", "same_direction", "effect_ratio"]
 
 
-def marker_recurrence(
-    model: Model,
-    reference: Prediction,
+def marker_effects(
+    route: Route,
+    groups: Sequence[str],
+    reference: Inputs,
+    reference_labels: Array,
     query: Inputs,
-    *,
     n_markers: int,
-    n_null: int,
-    rng: np.random.Generator,
 ) -> dict[str, pd.DataFrame]:
     """Return a row for each modality and group, and one for each of their markers.
 
-    Markers would recur even in noise if they helped to assign the labels. So for each modality the
+    Markers would agree even in noise if they helped to assign the labels. So for each modality the
     query is labelled again, without that modality's markers.
     """
-    k = len(model.groups)
-    chosen = {
-        mod: _strongest(model, mod, reference, modality, n_markers)
-        for mod, modality in query.modalities.items()
-        if min(len(modality.rows), len(reference.inputs.modalities[mod].rows))
-        >= 2 * _LEAST_PATIENTS
-    }
     rows, features = [], []
-    for mod, markers in chosen.items():
-        modality = query.modalities[mod]
-        blind = model.predict(_without(model, query, mod, markers), _LABEL_EVERYONE)
-        labels = blind.labels.cat.codes.to_numpy()[modality.rows]
-        for group, known in markers.items():
-            if not _can_be_compared(labels == group):
-                continue
-            values = standardized(modality.values[:, known.index])
-            found, signs = contrasts(labels, k)[group] @ values, np.sign(known.to_numpy())
-            p_value = signature_p(values @ signs, labels == group, n_null, rng)
-            ratio = found @ signs / known.abs().sum()
-            name = model.groups[group]
-            rows.append((mod, name, len(known), np.mean(found * signs > 0), ratio, p_value))
-            names = model.encoder.scalers[mod].features[known.index]
-            features += [(mod, name, *row) for row in zip(names, known, found, strict=True)]
-    table = pd.DataFrame(rows, columns=_MARKER_COLUMNS)
+    for mod, new in query.modalities.items():
+        old = reference.modalities[mod]
+        if min(len(new.rows), len(old.rows)) < 2 * _LEAST_PATIENTS:
+            continue
+        measured = ~np.isnan(new.values) & (new.values != route.gap(mod))
+        shared = np.flatnonzero(measured.mean(axis=0) > 0.5)
+        known = _effects(old.values[:, shared], reference_labels[old.rows], len(groups))
+        count = min(n_markers, int(_MOST_HIDDEN * len(shared) / len(groups)))
+        tops = np.argsort(-np.abs(known), axis=1, kind="stable")[:, :count]
+        hidden, values = shared[np.unique(tops)], new.values.copy()
+        values[:, hidden] = route.gap(mod)[hidden]
+        coverage = new.coverage - measured[:, hidden].sum(axis=1) / values.shape[1]
+        rest = ModalityInputs(new.rows, values, coverage.clip(min=1 / values.shape[1]))
+        blind = route.predict(Inputs(query.patients, query.modalities | {mod: rest}), abstain=False)
+        labels = blind.probabilities.to_numpy().argmax(axis=1)[new.rows]
+        found = _effects(new.values[:, shared], labels, len(groups))
+        for group, top, before, after in zip(groups, tops, known, found, strict=True):
+            before, after, names = before[top], after[top], route.features(mod)[shared[top]]
+            if before.any() and after.any():
+                ratio = after @ np.sign(before) / np.abs(before).sum()
+                rows.append((mod, group, count, np.mean(before * after > 0), ratio))
+                features += [(mod, group, *row) for row in zip(names, before, after, strict=True)]
     return {
-        "markers": table.assign(fdr=fdr(table["p_value"].to_numpy(float))),
+        "markers": pd.DataFrame(rows, columns=_MARKER_COLUMNS),
         "marker_effects": pd.DataFrame(features, columns=_FEATURE_COLUMNS),
     }
 
 
-def _can_be_compared(inside: Array) -> bool:
-    return bool(min(inside.sum(), (~inside).sum()) >= _LEAST_PATIENTS)
-
-
-def _strongest(
-    model: Model, mod: str, reference: Prediction, query: ModalityInputs, n_markers: int
-) -> dict[int, pd.Series]:
-    """Return each group's largest effects in the reference, among what the query has measured."""
-    modality, k = reference.inputs.modalities[mod], len(model.groups)
-    labels = reference.labels.cat.codes.to_numpy()[modality.rows]
-    shared = np.flatnonzero((query.values != fill_of(model.encoder, mod)).mean(axis=0) > 0.5)
-    effects = contrasts(labels, k) @ standardized(modality.values[:, shared])
-    count = min(n_markers, int(_MOST_HIDDEN * len(shared) / k))
-    markers = {}
-    for group, effect in enumerate(effects):
-        if count and effect.any() and _can_be_compared(labels == group):
-            top = np.argsort(-np.abs(effect), kind="stable")[:count]
-            markers[group] = pd.Series(effect[top], shared[top])
-    return markers
-
-
-def _without(model: Model, inputs: Inputs, mod: str, markers: Mapping[int, pd.Series]) -> Inputs:
-    modality, fill = inputs.modalities[mod], fill_of(model.encoder, mod)
-    hidden = sorted({place for known in markers.values() for place in known.index})
-    lost = (modality.values[:, hidden] != fill[hidden]).sum(axis=1) / len(fill)
-    values = modality.values.copy()
-    values[:, hidden] = fill[hidden]
-    rest = ModalityInputs(modality.rows, values, (modality.coverage - lost).clip(min=1 / len(fill)))
-    return Inputs(inputs.patients, inputs.modalities | {mod: rest})
+def _effects(values: Array, labels: Array, k: int) -> Array:
+    """Return each group's mean less the others', in sd; 0 where either side is too small."""
+    counts = (~np.isnan(values)).sum(axis=0).clip(min=1)
+    centred = np.nan_to_num(values - np.nansum(values, axis=0) / counts)
+    sd = np.sqrt(np.square(centred).mean(axis=0))
+    sizes = np.bincount(labels, minlength=k)
+    comparable = np.minimum(sizes, len(labels) - sizes) >= _LEAST_PATIENTS
+    return contrasts(labels, k) @ centred / np.where(sd > 1e-6, sd, np.inf) * comparable[:, None]

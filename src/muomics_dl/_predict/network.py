@@ -12,13 +12,13 @@ from .._nn.state import under
 from .._normalize.inputs import Inputs
 from .._utils.arrays import Array
 from .novelty import MOST_PATIENTS, SIGNS, NoveltyDetector, excess, fit_novelty_detector
-from .prediction import TOO_LITTLE, UNLIKE, Prediction, PredictionSettings
-from .rule import Rule, fit_rule
+from .prediction import UNLIKE, PredictionSettings, RoutePrediction
+from .rule import Rule, balanced_sample, fit_rule
+from .scale import fit_scale_limits, is_off_scale
 from .view_distribution import ViewDistribution, fit_view_distribution
-from .views import coverage_of, feature_noise, fill_of, only, views_of
+from .views import coverage_of, feature_noise, fill_of, views_of
 
 _MOST_PATIENTS = 4000
-_LEAST_OF_A_GROUP = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,17 +35,20 @@ class NetworkClassifier:
         How the assays bear on one another, for patients who lack some.
     detectors
         What each assay looked like in training, to tell who is unlike it.
+    scale_limits
+        How far each assay's level and spread may go on the training scale. Format 1 has none.
     """
 
     encoder: Encoder
     rule: Rule
     distribution: ViewDistribution
     detectors: dict[str, NoveltyDetector]
+    scale_limits: dict[str, Array]
 
     @classmethod
     def fit(cls, encoder: Encoder, inputs: Inputs, labels: Array, rng: np.random.Generator) -> Self:
         """Fit to normalised values and their labels, which count from 0; -1 is no label."""
-        used, k = balanced_sample(labels, rng), labels.max() + 1
+        used, k = balanced_sample(labels, _MOST_PATIENTS, rng), labels.max() + 1
         labelled, labels = inputs.restrict(used), labels[used]
         embedding = encoder.embed(labelled)
         rule = fit_rule(embedding, labels, k, rng)
@@ -54,31 +57,54 @@ class NetworkClassifier:
         distribution = fit_view_distribution(
             embedding @ rule.basis, views, coverage_of(labelled), np.eye(k)[labels], blank, noise
         )
-        detectors = {}
+        detectors, limits = {}, {}
         for mod, modality in inputs.modalities.items():
             picked = rng.permutation(len(modality.rows))[:MOST_PATIENTS]
             deviations = modality.values[picked] - fill_of(encoder, mod)
             detectors[mod] = fit_novelty_detector(deviations, modality.coverage[picked], rng)
-        return cls(encoder, rule, distribution, detectors)
+            if len(picked):
+                limits[mod] = fit_scale_limits(deviations, modality.coverage[picked])
+        return cls(encoder, rule, distribution, detectors, limits)
 
-    def predict(self, inputs: Inputs, settings: PredictionSettings) -> Prediction:
-        """Weigh each patient's assays. The groups are numbered from 0."""
-        needed = np.minimum(settings.min_coverage, self.distribution.usual_coverage)
-        usable = only(inputs, (coverage_of(inputs) >= needed) & (self.distribution.counts > 0))
-        embedding = self.encoder.embed(usable)
-        views = views_of(self.encoder, usable, self.rule.basis)
+    def features(self, mod: str) -> pd.Index:
+        """Name the columns of an assay's inputs."""
+        return self.encoder.scalers[mod].features
+
+    def centre(self, mod: str) -> Array:
+        """Return each feature's usual value."""
+        return fill_of(self.encoder, mod)
+
+    def gap(self, mod: str) -> Array:
+        """Return what stands for each feature where it is missing."""
+        return fill_of(self.encoder, mod)
+
+    def is_covered(self, inputs: Inputs, settings: PredictionSettings) -> Array:
+        """Mark the (patients, assays) that have enough features and were trained on."""
+        needed = np.minimum(settings.coverage_for_network, self.distribution.usual_coverage)
+        return inputs.present & (coverage_of(inputs) >= needed) & (self.distribution.counts > 0)
+
+    def is_off_scale(self, inputs: Inputs) -> Array:
+        """Mark the (patients, assays) whose values are on another scale than in training."""
+        off = np.zeros_like(inputs.present)
+        for place, (mod, modality) in enumerate(inputs.modalities.items()):
+            if mod in self.scale_limits:
+                off[modality.rows, place] = is_off_scale(
+                    modality.values - self.centre(mod), modality.coverage, self.scale_limits[mod]
+                )
+        return off
+
+    def predict(self, inputs: Inputs, *, abstain: bool) -> RoutePrediction:
+        """Weigh each patient's assays; everyone must have one. The groups are numbered from 0."""
+        embedding = self.encoder.embed(inputs)
+        views = views_of(self.encoder, inputs, self.rule.basis)
         probabilities, discordant = self.distribution.weigh(
-            self.rule, embedding @ self.rule.basis, views, coverage_of(usable)
+            self.rule, embedding @ self.rule.basis, views, coverage_of(inputs)
         )
-        too_little = f"{TOO_LITTLE}: no assay has {settings.min_coverage:.0%} of its features"
-        reasons = pd.Series(too_little, inputs.patients.difference(usable.patients), dtype=object)
-        if settings.abstain:
-            reasons = pd.concat([reasons, self._doubts(usable, discordant)])
-        return Prediction(
-            usable,
-            pd.DataFrame(probabilities, usable.patients),
-            pd.DataFrame(embedding, usable.patients),
-            reasons,
+        return RoutePrediction(
+            pd.DataFrame(probabilities, inputs.patients),
+            self._doubts(inputs, discordant) if abstain else pd.Series([], dtype=object),
+            inputs,
+            embedding,
         )
 
     def _doubts(self, inputs: Inputs, discordant: Array) -> pd.Series:
@@ -103,6 +129,9 @@ class NetworkClassifier:
         parts |= {f"pattern.{place}": part for place, part in enumerate(self.detectors.values())}
         for prefix, part in parts.items():
             arrays |= {f"{prefix}.{name}": values for name, values in vars(part).items()}
+        for place, mod in enumerate(self.detectors):
+            if mod in self.scale_limits:
+                arrays[f"scale.{place}"] = self.scale_limits[mod]
         return metadata, arrays
 
     @classmethod
@@ -113,14 +142,6 @@ class NetworkClassifier:
             mod: NoveltyDetector(**under(f"pattern.{place}.", arrays))
             for place, mod in enumerate(sorted(encoder.scalers))
         }
-        rule = Rule(**under("rule.", arrays))
-        return cls(encoder, rule, ViewDistribution(**under("evidence.", arrays)), detectors)
-
-
-def balanced_sample(labels: Array, rng: np.random.Generator) -> Array:
-    """Mark the labelled patients; of very many, a sample that leaves out no group."""
-    order = rng.permutation(np.flatnonzero(labels >= 0))
-    place_in_group = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
-    used = np.zeros(len(labels), bool)
-    used[order[:_MOST_PATIENTS]] = used[order[place_in_group < _LEAST_OF_A_GROUP]] = True
-    return used
+        limits = {list(detectors)[int(place)]: x for place, x in under("scale.", arrays).items()}
+        distribution = ViewDistribution(**under("evidence.", arrays))
+        return cls(encoder, Rule(**under("rule.", arrays)), distribution, detectors, limits)

@@ -1,0 +1,154 @@
+"""Whether a patient's ranks are those of the training cohort's disease, on whatever platform.
+
+Three things are measured, each against what the training cohort shows on the same features:
+
+platform
+    The correlation with the mean profile over the steadiest features. Biology hardly moves those,
+    so it says how alike the platforms are.
+tissue
+    That correlation over the variable features, weighted to the very high and the very low. Those
+    are the features of one tissue, and another platform disturbs them less than another organ.
+covariation
+    The share of the patient's departure from the mean profile that lies along the cohort's main
+    axes. It is all there is to go by where either cohort's features were centred.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._utils.arrays import Array
+from ..novelty import leading_axes
+from .ranks import measured_alike
+
+_MOST_AXES = 10
+_FEATURES_FOR_AN_AXIS = 8
+_N_FOLDS = 4
+_LEAST_PATIENTS = 12
+_LEAST_FEATURES = 12  # for a correlation
+_INFORMATIVE = 0.7  # a mean profile with which patients correlate less is no fingerprint
+_PLATFORM_TOLERANCE = 2.5  # times the usual shortfall of the correlation from 1
+_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
+_COVARIATION = 0.26  # of the usual
+_FAILED = 0.5  # of the least variance of any training patient's scores
+
+
+@dataclass(frozen=True)
+class RankProfile:
+    """How the training cohort's normal scores were distributed.
+
+    Attributes
+    ----------
+    mean, sd
+        Of each feature.
+    axes
+        The main axes of the standardised scores: (features, axes).
+    usual_covariation
+        The median over patients who did not shape the axes; 0 if too few to tell.
+    least_variance
+        That of the patient with most ties.
+    """
+
+    mean: Array
+    sd: Array
+    axes: Array
+    usual_covariation: Array
+    least_variance: Array
+
+    def has_failed(self, scores: Array) -> Array:
+        """Mark the patients whose values are nearly all the same. Each must have some."""
+        return np.nanvar(scores, axis=1) < _FAILED * self.least_variance
+
+    def on_other_platform(self, scores: Array) -> Array:
+        """Mark the patients whose steady features are in another order than in training."""
+        other = np.zeros(len(scores), bool)
+        for rows, seen in measured_alike(scores):
+            platform, usual, error = self._correlation(scores[rows][:, seen], seen, self._steady)
+            if usual > _INFORMATIVE:
+                other[rows] = 1 - platform > _PLATFORM_TOLERANCE * (1 - usual) + 2 * error
+        return other
+
+    def is_unlike(self, scores: Array) -> Array:
+        """Mark the patients who seem to have another disease."""
+        unlike = np.zeros(len(scores), bool)
+        for rows, seen in measured_alike(scores):
+            unlike[rows] = self._is_unlike(scores[rows][:, seen], seen)
+        return unlike
+
+    def _is_unlike(self, scores: Array, seen: Array) -> Array:
+        covariation, error = self._covariation(scores, seen)
+        usual = self.usual_covariation[0]
+        unrelated = (covariation < _COVARIATION * usual) & (usual > 3 * error)
+        characteristic = (self.sd > np.median(self.sd)) * self.mean**2
+        tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
+        if not usual_tissue > _INFORMATIVE:
+            return unrelated
+        platform, usual_platform, _ = self._correlation(scores, seen, self._steady)
+        n_steady = np.count_nonzero(self._steady[seen])
+        alike = np.nan_to_num(platform / usual_platform).clip(0, 1)
+        needed = np.maximum(_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM * alike**2)
+        has_profile = platform > 0.1 + 2.5 / np.sqrt(max(1, n_steady))  # so it was not centred
+        return (tissue < needed * usual_tissue - tissue_error) & (has_profile | unrelated)
+
+    @property
+    def _steady(self) -> Array:
+        return (self.sd <= np.quantile(self.sd, 1 / 3)).astype(float)
+
+    def _correlation(
+        self, scores: Array, seen: Array, weights: Array
+    ) -> tuple[Array, float, float]:
+        """Return weighted correlations with the mean profile, the usual one, and its error."""
+        weights = weights[seen]
+        if np.count_nonzero(weights) < _LEAST_FEATURES:
+            return np.full(len(scores), np.nan), np.nan, np.nan
+        weights = weights / weights.sum(dtype=np.float64)
+        mean = self.mean[seen] - weights @ self.mean[seen]
+        between, within = weights @ mean**2 + 1e-12, weights @ self.sd[seen] ** 2
+        variances = (np.square(scores) @ weights - np.square(scores @ weights)).clip(min=1e-12)
+        error = within / (between + within) * np.linalg.norm(weights)
+        usual = np.sqrt(between / (between + within))
+        return scores @ (weights * mean) / np.sqrt(between * variances), usual, error
+
+    def _covariation(self, scores: Array, seen: Array) -> tuple[Array, float]:
+        """Return the share along the axes beyond that of chance, and its sd in pure noise."""
+        scale = _scale(self.sd)[seen].astype(np.float64)
+        n_axes = min(self.axes.shape[1], len(scale) // _FEATURES_FOR_AN_AXIS)
+        if not n_axes:
+            return np.zeros(len(scores)), np.inf
+        basis = np.column_stack([1 / scale, self.mean[seen] / scale, self.axes[seen, :n_axes]])
+        scaled = scores / scale
+        parts = np.square(scaled @ np.linalg.qr(basis)[0])
+        departure = np.einsum("ij,ij->i", scaled, scaled) - parts[:, :2].sum(axis=1) + 1e-12
+        chance = n_axes / (len(scale) - 2)
+        share = (parts[:, 2:].sum(axis=1) / departure - chance) / (1 - chance)
+        return share, np.sqrt(2 * n_axes) / len(scale)
+
+
+def _scale(sd: Array) -> Array:
+    return sd + np.median(sd) + np.float32(1e-3)
+
+
+def fit_rank_profile(scores: Array, rng: np.random.Generator) -> RankProfile:
+    """Summarise normal scores that have no gaps."""
+    mean, sd = scores.mean(axis=0), scores.std(axis=0)
+    least = scores.var(axis=1).min(keepdims=True)
+    profile = RankProfile(mean, sd, np.zeros((len(mean), 0), np.float32), np.zeros(1), least)
+    if len(scores) < _LEAST_PATIENTS:
+        return profile
+    centred = (scores - mean) / _scale(sd)
+    gram = (centred @ centred.T).astype(np.float64)
+    start = rng.standard_normal((len(scores), min(_MOST_AXES, len(scores) // 4)))
+
+    def fitted_on(used: Array) -> RankProfile:
+        mix = leading_axes(gram, start, used)[:, ::-1] * used[:, None]
+        # Centred on these patients alone, or the axes would know the others through the mean.
+        mix -= mix[used].mean(axis=0) * used[:, None]
+        return replace(profile, axes=centred.T @ mix.astype(np.float32))
+
+    everything, folds = np.ones(len(mean), bool), np.arange(len(scores)) % _N_FOLDS
+    held_out = [
+        fitted_on(folds != fold)._covariation(scores[folds == fold], everything)[0]
+        for fold in range(_N_FOLDS)
+    ]
+    usual = np.median(np.concatenate(held_out), keepdims=True)
+    return replace(fitted_on(folds >= 0), usual_covariation=usual)
