@@ -16,6 +16,7 @@ from ._predict import predict as predict
 from ._reconstruction import reconstruction as reconstruction
 from ._score_sets import score_sets as score_sets
 from ._search import search as search
+from ._signature import signature as signature
 from ._survival import survival as survival
 from ._training import training as training
 from ._validate import validate as validate

@@ -20,6 +20,7 @@ from ._reconstruction import reconstruction as reconstruction
 from ._save import save as save
 from ._score_sets import score_sets as score_sets
 from ._search import search as search
+from ._signature import signature as signature
 from ._training import training as training
 from ._validate import validate as validate
 from ._variance import variance as variance

@@ -17,6 +17,7 @@ from ._rename import rename as rename
 from ._score_sets import score_sets as score_sets
 from ._sda import sda as sda
 from ._search import search as search
+from ._signature import signature as signature
 from ._subtype import subtype as subtype
 from ._survival import survival as survival
 from ._validate import validate as validate

@@ -53,7 +53,7 @@ def rename(
     groups = _data.group_names(mdata, groupby)
     renamed = _checked(names, groups, groupby)
     if model is not None:
-        from ._classifier import check_model
+        from .._predict.model import check_model
 
         check_model(model)
         if unknown := [group for group in model.groups if group not in groups]:

@@ -115,8 +115,8 @@ def subtype(
         scalers, inputs = encoders[0].scalers, encoders[0].select(inputs)  # without noise assays
         reps = [network.rep for network in networks]
         cluster(mdata, clustering, use_rep=reps, normalized=(scalers, inputs))
-        labels, colors = _data.groups(mdata, key_added), _data.group_colors(mdata, key_added)
-        fitted = Model.fit(encoders[0], inputs, labels, colors, seed=seed)
+        labels = _data.groups(mdata, key_added)
+        fitted = Model.fit(encoders[0], inputs, labels, data=mdata, seed=seed)
         _warn_of_confounders(mdata, key_added)
     return fitted
 
