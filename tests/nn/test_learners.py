@@ -12,7 +12,7 @@ from muomics_dl._nn import loop
 from muomics_dl._nn.layerwise import Boltzmann, Denoising
 from muomics_dl._nn.loop import StageSettings, TrainingData, train
 from muomics_dl._nn.noise import Noise
-from muomics_dl._nn.parameters import AdamParameter, DeferredWeight, Parameter
+from muomics_dl._nn.parameters import AdamParameter, DeferredWeight, Parameter, product
 from muomics_dl._nn.settings import NetworkSettings
 from muomics_dl._nn.stack import Layer, Stack, decode, encode
 from muomics_dl._nn.unrolled import Target, Unrolled
@@ -193,6 +193,16 @@ def test_adam_follows_the_published_update():
     torch.testing.assert_close(parameter.value, expected, rtol=1e-10, atol=1e-12)
 
 
+@pytest.mark.parametrize("members", [1, 2])
+def test_large_products_are_right_in_any_layout(members):
+    hidden, weight = rand(members, 40, 100).float(), rand(members, 100, 700).float()
+    bias, visible = rand(members, 1, 700).float(), rand(members, 40, 700).float()
+    torch.testing.assert_close(product(hidden, weight, bias), hidden @ weight + bias)
+    torch.testing.assert_close(product(hidden.mT, visible), hidden.mT @ visible)
+    deferred = DeferredWeight(weight, [*range(members)], torch.float32)
+    torch.testing.assert_close(deferred.up(visible), visible @ weight.mT, rtol=1e-5, atol=0)
+
+
 def test_low_precision_keeps_steps_too_small_for_it():
     start = (rand(2, 64, 30) + 1).float()
     homes = start.clone(), start.clone()
@@ -235,4 +245,6 @@ def test_noise_has_the_asked_rates_and_is_fresh(dtype):
     first, second = noise.survivors(like, rates).float(), noise.survivors(like, rates).float()
     np.testing.assert_allclose(1 - first.mean((1, 2)), [0.01, 0.5], rtol=0.06)
     assert (first[1] * second[1]).mean() == pytest.approx(0.25, abs=0.005)
+    jitter = noise.jitter(like.float())
+    assert (jitter.mean(), jitter.std()) == pytest.approx((0, 1), abs=0.005)
     assert noise.sample(like * 0.3).float().mean() == pytest.approx(0.3, abs=0.005)

@@ -24,7 +24,7 @@ LEAST_PATIENTS = 3
 def members_of(settings: NetworkSettings, seed: int, fold: int = 0) -> list[Member]:
     """Give each of a network's members a seed."""
     seeds = (stream(seed, "member", place).integers(2**63) for place in range(settings.n_members))
-    return [Member(settings, int(x), fold) for x in seeds]
+    return [Member(settings, int(x), fold, number) for number, x in enumerate(seeds)]
 
 
 def visible_units(settings: NetworkSettings, scalers: Mapping[str, Scaler]) -> dict[str, Unit]:

@@ -45,7 +45,7 @@ def _optimal_joint(
         rows = {mod: modality.rows for mod, modality in fold.modalities.items()}
         optima.append(linear_optimum(tops, rows, settings))
     units = _joint_units(settings, "linear")
-    stacks = [joint_layers(optima[x.fold], units, settings, x.seed) for x in members]
+    stacks = [joint_layers(optima[x.fold], units, settings, x.number) for x in members]
     return [_together(layers) for layers in zip(*stacks, strict=True)]
 
 

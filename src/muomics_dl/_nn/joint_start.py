@@ -46,11 +46,12 @@ def linear_optimum(tops: Array, rows: Mapping[str, Array], settings: NetworkSett
 
 
 def joint_layers(
-    optimum: Optimum, units: Sequence[Unit], settings: NetworkSettings, seed: int
+    optimum: Optimum, units: Sequence[Unit], settings: NetworkSettings, member: int
 ) -> list[Layer]:
     """Lay the optimum out over one member's layers, which reproduce it while tanh is linear.
 
-    A tanh level holds the scores in a random basis, at a small gain.
+    A tanh level holds the scores in a dense basis, which differs between members and not between
+    seeds.
     """
     rank, dtype = len(optimum.encoder), optimum.encoder.dtype
     # For each level: the maps from the level to the scores and back, on the way up and down.
@@ -58,7 +59,7 @@ def joint_layers(
     for depth, size in enumerate(settings.joint_layers, 1):
         basis, gain = np.eye(rank, size, dtype=dtype), 1.0
         if units[depth] != "linear":
-            draws = stream(seed, "joint", depth, "start").standard_normal((size, rank))
+            draws = stream(member, "joint", depth, "start").standard_normal((size, rank))
             basis = np.linalg.qr(draws.astype(dtype)).Q.T
             gain = settings.start_gain * (size / optimum.variance) ** 0.5
         levels.append((basis / gain, basis * gain))

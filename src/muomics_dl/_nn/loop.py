@@ -106,13 +106,18 @@ class _Order:
         self._learner, self._n_rows = learner, n_rows
         self._streams = {x.seed: stream(x.seed, learner.name, "order") for x in learner.members}
         self._drawn: dict[int, Array] = {}
-        self.size = min(n_rows, learner.settings.epoch_size or n_rows)
+        self._n_drawn = min(n_rows, learner.settings.epoch_size or n_rows)
+        # A start at the optimum is only worsened by noisy steps, so a small cohort fills its batch
+        # with copies, which are corrupted differently.
+        fills = learner.settings.starts_at_optimum
+        self._copies = max(1, learner.settings.batch_size // n_rows) if fills else 1
+        self.size = self._n_drawn * self._copies
 
     def batches(self) -> Sequence[Tensor]:
         learner = self._learner
-        if learner.settings.shuffle or self.size < self._n_rows or not self._drawn:
+        if learner.settings.shuffle or self._n_drawn < self._n_rows or not self._drawn:
             self._drawn = {
-                seed: rng.choice(self._n_rows, self.size, replace=False)
+                seed: np.tile(rng.choice(self._n_rows, self._n_drawn, replace=False), self._copies)
                 for seed, rng in self._streams.items()
             }
         rows = np.stack([self._drawn[learner.members[member].seed] for member in learner.running])

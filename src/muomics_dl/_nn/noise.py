@@ -66,6 +66,10 @@ class Noise:
         levels = self._levels(like).expand_as(like)
         return torch.ge(levels, threshold, out=torch.empty_like(like))
 
+    def jitter(self, like: Tensor) -> Tensor:
+        """Draw uniform numbers with mean 0 and sd 1, at a third of the cost of Gaussian ones."""
+        return self._levels(like).sub_((_LEVELS - 1) / 2).mul_(12**0.5 / _LEVELS)
+
     def normal(self, like: Tensor) -> Tensor:
         """Draw standard Gaussian numbers."""
         return self._by_member(

@@ -13,6 +13,30 @@ from torch import Tensor
 Factors: TypeAlias = Sequence[tuple[Tensor, Tensor]]
 
 _CACHED_VALUES = 2**18
+_LEAST_ONEDNN_PRODUCT = (
+    2**21
+)  # multiplications a member; below it, the call costs more than it saves
+_HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+)
+
+
+def _suits_onednn(left: Tensor, right: Tensor) -> bool:
+    is_large = left.shape[1] * left.shape[2] * right.shape[2] >= _LEAST_ONEDNN_PRODUCT
+    return _HAS_ONEDNN and is_large and left.dtype == torch.float32 and left.device.type == "cpu"
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Multiply each member's matrices, and add its bias.
+
+    ``torch.bmm`` calls MKL, which runs at half of oneDNN's speed on AMD's processors.
+    """
+    if not _suits_onednn(left, right):
+        return torch.bmm(left, right) if bias is None else torch.baddbmm(bias, left, right)
+    linear = torch.ops.mkldnn._linear_pointwise
+    parts = [linear(x, y.mT, None, "none", [], "") for x, y in zip(left, right, strict=True)]
+    result = parts[0][None] if len(parts) == 1 else torch.stack(parts)
+    return result if bias is None else result.add_(bias)
 
 
 class Parameter:
@@ -36,15 +60,11 @@ class Parameter:
 
     def up(self, visible: Tensor, bias: Tensor | None = None) -> Tensor:
         """Multiply visible values by the weight."""
-        if bias is None:
-            return torch.bmm(visible, self.value.mT)
-        return torch.baddbmm(bias, visible, self.value.mT)
+        return product(visible, self.value.mT, bias)
 
     def down(self, hidden: Tensor, bias: Tensor | None = None) -> Tensor:
         """Multiply hidden values by the weight."""
-        if bias is None:
-            return torch.bmm(hidden, self.value)
-        return torch.baddbmm(bias, hidden, self.value)
+        return product(hidden, self.value, bias)
 
     def descend(self, gradient: Tensor, rate: Tensor, scale: float) -> None:
         """Step against a gradient."""
@@ -88,7 +108,7 @@ class AdamParameter(Parameter):
 
     def descend_outer(self, factors: Factors, rate: Tensor, scale: float) -> None:
         """Step against the sum of ``hidden.mT @ visible`` over the factors."""
-        gradient = torch.bmm(factors[0][0].mT, factors[0][1])
+        gradient = product(factors[0][0].mT, factors[0][1])
         for hidden, visible in factors[1:]:
             gradient.baddbmm_(hidden.mT, visible)
         self.descend(gradient, rate, scale)
@@ -124,18 +144,20 @@ class DeferredWeight(Parameter):
 
     def up(self, visible: Tensor, bias: Tensor | None = None) -> Tensor:
         """Multiply visible values by the weight."""
-        # The right operand of a product is repacked, so that should be the smaller one.
         columns = visible.to(self.dtype).mT
-        product = torch.bmm(self._rounded, columns)
+        if _suits_onednn(self._rounded, columns):
+            flipped = product(columns.mT, self._rounded.mT).mT
+        else:  # the right operand is repacked, so that should be the smaller one
+            flipped = torch.bmm(self._rounded, columns)
         for hidden, past in self._waiting:
-            product.baddbmm_(hidden.mT, torch.bmm(past, columns))
-        result = product.mT.to(self.value.dtype, memory_format=torch.contiguous_format)
+            flipped.baddbmm_(hidden.mT, torch.bmm(past, columns))
+        result = flipped.mT.to(self.value.dtype, memory_format=torch.contiguous_format)
         return result if bias is None else result.add_(bias)
 
     def down(self, hidden: Tensor, bias: Tensor | None = None) -> Tensor:
         """Multiply hidden values by the weight."""
         hidden = hidden.to(self.dtype)
-        result = torch.bmm(hidden, self._rounded)
+        result = product(hidden, self._rounded)
         for past, visible in self._waiting:
             result.baddbmm_(torch.bmm(hidden, past.mT), visible)
         return result if bias is None else result.add_(bias.to(self.dtype))

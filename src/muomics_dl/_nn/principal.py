@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
@@ -22,8 +23,9 @@ class PrincipalAxes(NamedTuple):
 
 def _leading(square: Array, count: int) -> tuple[Array, Array]:
     """Return a symmetric matrix's largest eigenvalues, and their eigenvectors in rows."""
-    eigenvalues, vectors = np.linalg.eigh(square)
-    return eigenvalues[::-1][:count].clip(min=0), vectors.T[::-1][:count].copy()
+    wanted = max(0, len(square) - count), len(square) - 1
+    eigenvalues, vectors = linalg.eigh(square, subset_by_index=wanted)
+    return eigenvalues[::-1].clip(min=0), vectors.T[::-1].copy()
 
 
 def _times_scatter(values: Array, centre: Array, basis: Array | None) -> Array:

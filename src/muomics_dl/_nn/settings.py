@@ -35,12 +35,12 @@ class NetworkSettings:
     activation: Literal["sigmoid", "tanh"] = "tanh"
     visible: Literal["auto", "bernoulli", "gaussian"] = "auto"
     layerwise: bool = False
-    epochs: int = 24
-    learning_rate: float = 0.02
+    epochs: int = 16
+    learning_rate: float = 0.015
     tune_epochs: int = 0
     tune_learning_rate: float = 0.001
-    batch_size: int = 128
-    epoch_size: int = 256
+    batch_size: int = 512
+    epoch_size: int = 512
     optimizer: Literal["adam", "sgd"] = "adam"
     relative_steps: bool = True
     shuffle: bool = True
@@ -50,7 +50,7 @@ class NetworkSettings:
     modality_dropout: float = 0.4
     gibbs_steps: int = 1
     persistent: bool = False
-    n_members: int = 12
+    n_members: int = 4
     n_components: int = 14
     precision: Literal["auto", "float32"] = "auto"
 
@@ -81,8 +81,9 @@ class NetworkSettings:
 
 
 class Member(NamedTuple):
-    """One network: its settings, its seed, and which of the cohorts it trains on."""
+    """One network: its settings, its seed, the cohort it trains on, and its number in a pool."""
 
     settings: NetworkSettings
     seed: int
     fold: int = 0
+    number: int = 0

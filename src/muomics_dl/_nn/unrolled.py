@@ -77,7 +77,7 @@ class Unrolled(Learner):
     """Backpropagation through the encoder and the decoder (Hinton and Salakhutdinov 2006).
 
     Corruption sets entries to zero and scales up the rest; it also hides whole modalities, as if
-    the patient lacked them. `jitter` is each member's sd of Gaussian noise on the towers' tops.
+    the patient lacked them. `jitter` is each member's sd of noise on the towers' tops.
     The loss counts the modalities that a patient has, hidden or not.
     Either every tower has layers to train, or none has.
     """
@@ -158,7 +158,7 @@ class Unrolled(Learner):
         ]
         joined = torch.cat(tops, 2)
         if self._jitter is not None:
-            joined.addcmul_(self.hiding.normal(joined), self._jitter[self.running])
+            joined.addcmul_(self.hiding.jitter(joined), self._jitter[self.running])
         if self._has_towers:
             restored = _forward(self._joint, joined).split(self._widths, 2)
             outputs = [
