@@ -3,8 +3,8 @@ from dataclasses import fields
 import pandas as pd
 
 from .. import _data
-from .._data._comparison import read_compared
 from .._differential.analysis import DifferentialSettings, scale_libraries
+from .._normalize.compared import compared_again
 from .._utils.errors import check_choice
 from ._markers import rank_markers
 from ._rows import of_group
@@ -75,13 +75,7 @@ def differential(
 def _samples(mdata: _data.Data, mod: str, result: _data.Result) -> pd.DataFrame:
     # Nothing with a row a patient is stored, so the factors are worked out again.
     params = result.params
-    compared = read_compared(
-        mdata,
-        mod,
-        groups=list(result.table("groups")["group"]),
-        is_counts=True,
-        **{name: params[name] for name in ("groupby", "layer", "reference", "covariates")},
-    )
+    compared = compared_again(mdata, mod, result, logged=False)
     settings = DifferentialSettings(
         **{field.name: params[field.name] for field in fields(DifferentialSettings)}
     )

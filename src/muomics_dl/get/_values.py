@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._data._comparison import Compared, read_compared
-from .._differential.scales import infer_scale, logged
+from .._normalize.comparable import corrected_values, scale_in_use
+from .._normalize.compared import Compared, compared_again
 from .._utils.arrays import Array
 from .._utils.errors import examples
 
@@ -64,36 +64,19 @@ def shown_values(
             f"Modality {mod!r} has no feature {examples(unknown)}; its features look like "
             f"{examples(matrix.features[:3])}."
         )
-    kind, is_abundance = (
-        _data.kind_of(mdata, mod, layer),
-        measure_of(mdata, mod, layer) == "abundance",
-    )
-    values = matrix.read(slice(None) if is_abundance else columns, dtype=np.float64)
-    values[np.isinf(values)] = np.nan
-    patients, unit = matrix.patients, ""
-    if is_abundance:
-        if kind == "counts":
-            sequenced = np.nansum(values, axis=1) > 0
-            values, patients = values[sequenced], patients[sequenced]
-        scale = _data.modality(mdata, mod).uns.get("scale") or infer_scale(values, kind)
-        values = logged(values, kind, scale)[:, columns]
-        unit = "log2 CPM" if kind == "counts" else "log2(x + 1)" if scale == "linear" else ""
-    return pd.DataFrame(values, patients, matrix.features[columns]), unit
+    scale = scale_in_use(mdata, mod, layer)
+    values = corrected_values(mdata, mod, columns, layer)
+    frame = pd.DataFrame(values, matrix.patients, matrix.features[columns])
+    if scale.kind == "counts":  # an empty library has no values
+        return frame.dropna(how="all"), "log2 CPM"
+    unit = "log2" if scale.zeros_missing else "log2(x + 1)"
+    return frame, unit if scale.form == "linear" else ""
 
 
 def compared_values(mdata: _data.Data, mod: str, result: _data.Result) -> tuple[Compared, Array]:
     """Read again what a differential test compared, and its values as logarithms where due."""
-    params = result.params
-    is_counts = params["normalization"] is not None
-    compared = read_compared(
-        mdata,
-        mod,
-        groups=list(result.table("groups")["group"]),
-        is_counts=is_counts,
-        **{name: params[name] for name in ("groupby", "layer", "reference", "covariates")},
-    )
-    kind = "counts" if is_counts else "continuous"
-    return compared, logged(compared.values, kind, params["scale"])
+    compared = compared_again(mdata, mod, result, logged=True)
+    return compared, compared.values
 
 
 def robust_z_scores(values: Array) -> Array:
