@@ -14,6 +14,7 @@ from .._nn.transfer import narrowed, with_synthetic_patients
 from .._normalize.cohort import transfer_scaler
 from .._normalize.inputs import Inputs, matching_modalities, normalized_inputs
 from .._normalize.scaler import Scaler
+from .._normalize.screening import without_bad_samples
 from .._utils.errors import examples
 from .encoder import Encoder, as_cohort
 from .settings import as_arguments, network_settings
@@ -74,7 +75,7 @@ def refitted(
         mod: transfer_scaler(data, x.name, encoder.scalers[mod].restrict(x.features), patients)
         for mod, x in matrices.items()
     }
-    return scalers, normalized_inputs(data, scalers, patients)
+    return scalers, without_bad_samples(data, normalized_inputs(data, scalers, patients))
 
 
 def overlap(encoder: Encoder, scalers: Mapping[str, Scaler]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from .._utils.arrays import Array
 from .features import Standardized, standardized
 from .principal import principal_axes
 from .stack import Cohort, Modality, evenly
+from .threads import by_modality
 
 LEAST_WEIGHT = 0.01
 
@@ -74,7 +75,7 @@ def structure_weights(cohort: Cohort) -> dict[str, float]:
     modalities, weights = cohort.modalities, {}
     if len(modalities) == 1:
         return dict.fromkeys(modalities, 1.0)
-    inner = {mod: _inner_structure(values) for mod, (values, _) in modalities.items()}
+    inner = by_modality(lambda x: _inner_structure(modalities[x].values), modalities, cohort.size)
     for mod, structure in inner.items():
         if structure < _FULL_STRUCTURE:
             guide = max((x for x in inner if x != mod), key=inner.__getitem__)

@@ -1,6 +1,7 @@
 """The towers' first layers in closed form, at the principal axes of their weighted features."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .neighbours import neighbour_means
 from .principal import principal_axes
 from .settings import NetworkSettings
 from .stack import Cohort, Layer, Modality, Stack, evenly
+from .threads import by_modality
 
 _MOST_PATIENTS = 16384  # more would hardly move the axes
 
@@ -54,7 +56,9 @@ def _projections(
     settings: NetworkSettings,
 ) -> dict[str, Array]:
     """Return each modality's projection, with a variance in proportion to the modality's weight."""
-    found = {mod: _projection(x.values, weights[mod], settings) for mod, x in features.items()}
+    found = by_modality(
+        lambda mod: _projection(features[mod].values, weights[mod], settings), features, cohort.size
+    )
     if not settings.weigh_modalities or len(found) == 1:
         return found
     scores = {
@@ -87,10 +91,13 @@ def closed_form_towers(cohort: Cohort, settings: NetworkSettings) -> Stack:
     The axes are placed twice: the first ones say who is whose neighbour, and the features in which
     neighbours agree count for more in the second.
     """
-    cohort, features, weights = _thinned(cohort), {}, {}
-    for mod, (values, _) in cohort.modalities.items():
-        features[mod] = standardized(values, squash=settings.squash)
-        weights[mod] = feature_weights(values, features[mod], cohort.variability[mod], settings)
+    cohort = _thinned(cohort)
+    values = {mod: modality.values for mod, modality in cohort.modalities.items()}
+    each = partial(by_modality, mods=values, n_patients=cohort.size)
+    features = each(lambda mod: standardized(values[mod], squash=settings.squash))
+    weights = each(
+        lambda x: feature_weights(values[x], features[x], cohort.variability[x], settings)
+    )
     projections = _projections(cohort, features, weights, settings)
     if settings.n_neighbours:
         rows = {mod: modality.rows for mod, modality in cohort.modalities.items()}
@@ -101,8 +108,5 @@ def closed_form_towers(cohort: Cohort, settings: NetworkSettings) -> Stack:
         for mod, means in neighbour_means(np.hstack(parts), rows, settings.n_neighbours).items():
             weights[mod] *= neighbour_weights(features[mod].values, means @ features[mod].values)
         projections = _projections(cohort, features, weights, settings)
-    towers = {
-        mod: [_layer(values, features[mod], projections[mod], settings.n_axes)]
-        for mod, (values, _) in cohort.modalities.items()
-    }
+    towers = each(lambda x: [_layer(values[x], features[x], projections[x], settings.n_axes)])
     return Stack(towers, [], {mod: np.zeros_like(x[0].hidden_bias) for mod, x in towers.items()})

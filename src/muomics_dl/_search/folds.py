@@ -13,6 +13,7 @@ from .._nn.stack import Cohort
 from .._normalize.cohort import refit_on
 from .._normalize.inputs import Inputs, normalized_inputs
 from .._normalize.scaler import Scaler
+from .._normalize.screening import without_bad_samples
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 
@@ -70,7 +71,8 @@ def make_folds(
         )
         refitted = refit_on(data, scalers, training)
         seen, unseen = (
-            as_cohort(normalized_inputs(data, refitted, x), refitted) for x in (training, held_out)
+            as_cohort(without_bad_samples(data, normalized_inputs(data, refitted, x)), refitted)
+            for x in (training, held_out)
         )
         folds.append(Fold(number, seen._replace(weights=structure_weights(seen)), unseen))
     return folds

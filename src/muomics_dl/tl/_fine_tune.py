@@ -11,7 +11,7 @@ from .._presets import apply_preset
 from .._utils.arguments import Names
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ._network import check_slots, write
+from ._network import check_slots, without_copies, write
 
 
 def fine_tune(
@@ -77,7 +77,7 @@ def fine_tune(
         report = log.info if share >= 0.5 else log.warning
         report("%s: %d of the encoder's %d features are carried over", mod, n_matched, n_features)
     tuned, losses = transfer.train_further(
-        encoder, scalers, inputs, settings, seed=seed, device=device
+        encoder, scalers, without_copies(mdata, inputs), settings, seed=seed, device=device
     )
     write(
         mdata,

@@ -12,21 +12,17 @@ from .._encode.settings import as_arguments
 from .._encode.training import train_encoder
 from .._nn.device import resolve_device
 from .._nn.settings import NetworkSettings
+from .._nn.threads import modality_threads
 from .._normalize.cohort import training_inputs
 from .._normalize.inputs import Inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
-from .._normalize.scaler_store import normalized_mods
+from .._normalize.screening import near_copies
 from .._utils.arguments import Names
-from .._utils.errors import MissingStepError
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 
 _FAINT_SPAN = 1e-3
-_PREPARATION = {
-    "gu2019": "mu.pp.normalize(mdata, preset='gu2019')",
-    "young2017": "mu.pp.discretize(mdata, normals=...) and mu.pp.filter_bernoulli(mdata)",
-}
 
 
 def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
@@ -37,20 +33,9 @@ def check_slots(mdata: _data.Data, tool: str, key_added: str | None) -> None:
     _data.check_writable(mdata, [rep, f"{rep}_members"], "obsm")
 
 
-def prepared_inputs(
-    mdata: _data.Data, mods: Names | None, preset: str | None
-) -> tuple[dict[str, Scaler], Inputs]:
-    """Read the training values; by default, of the modalities prepared for the preset, if any."""
-    if preset is None:
-        return training_inputs(mdata, mods)
-    if mods is None:
-        mods = normalized_mods(mdata, preset=preset) or None
-    try:
-        return training_inputs(mdata, mods)
-    except MissingStepError:
-        raise MissingStepError(
-            f"The cohort is not prepared for preset={preset!r}. Run {_PREPARATION[preset]} first."
-        ) from None
+def without_copies(mdata: _data.Data, inputs: Inputs) -> Inputs:
+    """Drop the patients whom quality control found to repeat another, who would count twice."""
+    return inputs.restrict(~inputs.patients.isin(near_copies(mdata).index))
 
 
 def write(
@@ -110,17 +95,19 @@ def train_and_store(
     key_added: str | None,
 ) -> Encoder:
     """Train a network on the values that the cohort's stored scalers gave, and write the result."""
-    encoder, losses = train_encoder(scalers, inputs, settings, seed=seed, device=device)
-    write(
-        mdata,
-        encoder,
-        inputs,
-        tool=settings.model,
-        key_added=key_added,
-        params={"preset": preset, "seed": seed, "device": device},
-        sources=_data.Sources(results=[(mod, NORMALIZE) for mod in scalers]),
-        tables={"losses": losses},
-    )
+    learned_from = without_copies(mdata, inputs)
+    with modality_threads(len(inputs.patients)):
+        encoder, losses = train_encoder(scalers, learned_from, settings, seed=seed, device=device)
+        write(
+            mdata,
+            encoder,
+            inputs,
+            tool=settings.model,
+            key_added=key_added,
+            params={"preset": preset, "seed": seed, "device": device},
+            sources=_data.Sources(results=[(mod, NORMALIZE) for mod in scalers]),
+            tables={"losses": losses},
+        )
     return encoder
 
 
@@ -137,7 +124,7 @@ def train(
     """Check the arguments of ``tl.sda`` or ``tl.dbn``, read the cohort, and train."""
     seed, device = resolve_seed(rng), resolve_device(device)
     check_slots(mdata, settings.model, key_added)
-    scalers, inputs = prepared_inputs(mdata, mods, preset)
+    scalers, inputs = training_inputs(mdata, mods, preset)
     return train_and_store(
         mdata,
         scalers,

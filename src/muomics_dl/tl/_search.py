@@ -12,6 +12,7 @@ from .._data._fingerprints import digest
 from .._encode.settings import SETTINGS, network_settings
 from .._encode.training import visible_units
 from .._nn.settings import ModelName, NetworkSettings
+from .._normalize.cohort import training_inputs
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._presets import Preset
 from .._search import space
@@ -24,7 +25,7 @@ from .._utils.arguments import Names
 from .._utils.files import PathLike
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ._network import prepared_inputs
+from ._network import without_copies
 
 
 def search(
@@ -123,11 +124,16 @@ def search(
     ]
     _data.modalities(mdata)
     _data.check_key(mdata, key_added)
-    scalers, inputs = prepared_inputs(mdata, mods, fixed.get("preset"))
+    scalers, inputs = training_inputs(mdata, mods, fixed.get("preset"))
     for candidate in candidates:
         visible_units(candidate, scalers)
     folds = make_folds(
-        mdata, scalers, inputs, n_folds=settings.n_folds, folds_used=settings.folds_used, seed=seed
+        mdata,
+        scalers,
+        without_copies(mdata, inputs),
+        n_folds=settings.n_folds,
+        folds_used=settings.folds_used,
+        seed=seed,
     )
     device = workers_device(device, n_jobs)
     params = asdict(settings) | {"preset": preset, "seed": seed, "device": device}
