@@ -78,7 +78,9 @@ def main() -> None:
     options = parser.parse_args()
     logging.getLogger("muomics_dl").setLevel(logging.ERROR)
     cohorts = catalogue(options.data).query("half in @options.halves")
-    found = {x: scores(*complete_cohort(options.data, x), options.methods) for x in cohorts.index}
+    found = {
+        x: scores(*complete_cohort(options.data, x)[:2], options.methods) for x in cohorts.index
+    }
     table = pd.concat(found, names=["name", "method"]).join(cohorts[["half", "several_assays"]])
     for split in ([], ["half"], ["several_assays"]):
         means = table.groupby([*split, "method"])[[*found[cohorts.index[0]]]].mean()
