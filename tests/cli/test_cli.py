@@ -41,7 +41,7 @@ def labels_in(folder):
 def unrendered_figures():
     """Build each figure, but spare the rendering, which the demo and the report's tests cover."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+        patch.setattr(mu.pl, "save", lambda *_, **__: None)
         patch.setattr(_helper, "usable_cores", lambda: 1)
         yield
 

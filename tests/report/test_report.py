@@ -232,6 +232,7 @@ def test_it_says_which_group_does_worst_in_each_endpoint(mdata, tmp_path, worst)
     assert f"{worst} does worst" in finding
     median = float(re.search(r"median is ([\d.]+) months", finding)[1])
     assert median == pytest.approx(np.median(months[mdata.obs["group"] == worst]), rel=0.15)
+    assert "p &lt; 1e-4" in finding
 
 
 def test_what_was_not_computed_is_left_out(mdata, tmp_path):

@@ -56,7 +56,6 @@ class Note:
     """A caveat."""
 
     text: str
-    call: str = ""
 
 
 @dataclass(frozen=True)

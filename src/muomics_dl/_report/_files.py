@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from .. import pl
 from ._blocks import Download, Lookup, Plot
 from ._spreadsheet import to_csv
 from ._words import cell
@@ -21,7 +22,7 @@ FigureFormat: TypeAlias = Literal["png", "svg", "pdf"]
 _MOST_EMBEDDED_ROWS = 200_000
 _ZIP_OVER_BYTES = 500_000
 _DPI = 200
-_PIXELS_AN_INCH = 96
+_PIXELS_AN_INCH = 124  # so that a journal's 8-point text can be read on a screen
 _MEDIA = {
     "png": "image/png",
     "svg": "image/svg+xml",
@@ -83,7 +84,7 @@ def draw(plot: Plot, figure_format: FigureFormat) -> Image:
         try:
             for suffix in dict.fromkeys(("png", figure_format)):
                 content = io.BytesIO()
-                figure.savefig(content, format=suffix, dpi=_DPI)
+                pl.save(figure, content, format=suffix, dpi=_DPI)
                 files[suffix] = File(_stem(plot.name), suffix, content.getvalue())
         finally:
             plt.close(figure)

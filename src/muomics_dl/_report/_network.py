@@ -51,6 +51,11 @@ def _training(study: Study) -> Iterator[Block]:
         yield Table("Each assay's weight, by the structure that it holds.", table)
         if len(noise := weights.index[weights == 0]):
             yield Note(f"The network left out {listed(noise)}, as no more structured than noise.")
+    yield Plot(
+        "variance",
+        "The share of each assay's variance that the embedding explains.",
+        partial(pl.variance, study.data, use_rep=rep),
+    )
     description = "The training loss in each epoch"
     if training.params["layerwise"]:  # the default starts at an optimum, so its curve is noise
         yield Plot("training", f"{description}.", partial(pl.training, study.data, key=key))

@@ -62,6 +62,11 @@ def comparison(study: Study) -> Iterator[Block]:
             f"{name} at an adjusted Rand index of {adjusted_rand_score(ours, theirs):.2f}, where 0 "
             "is chance and 1 is the same partition."
         )
+        yield Plot(
+            f"comparison_{column}",
+            f"The groups beside {name}. A band's width is its number of patients.",
+            partial(pl.alluvial, study.data, column, groupby=study.groupby),
+        )
         counts = pd.crosstab(ours, theirs).rename(columns=str)
         table = counts.reset_index(names="Group", allow_duplicates=True)
         yield Table(f"Patients by group and by {name}.", table)

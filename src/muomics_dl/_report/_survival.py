@@ -55,7 +55,7 @@ def _difference(result: Result) -> Reply:
     test = tests.loc["logrank_permutation"]
     if np.isnan(test["p_value"]):
         return "Not tested", f"The log-rank test was {test['note']}.", "unknown"
-    permuted = format_p(test["p_value"])
+    permuted = format_p(test["p_value"], n_permutations=result.params["n_permutations"])
     evidence = (
         f"Log-rank p {format_p(tests.loc['logrank', 'p_value'])} (by permutation, p {permuted}), "
         f"from {counted(test['n_events'], 'event')} in {counted(test['n_patients'], 'patient')}."
@@ -119,6 +119,12 @@ def survival(study: Study) -> Iterator[Block]:
             partial(pl.kaplan_meier, study.data, key=key),
         )
         yield _by_group(result)
+        if result.table("covariates")["hazard_ratio"].count():
+            yield Plot(
+                f"forest_{suffix}",
+                f"Hazard ratios for {endpoint}, with 95% intervals.",
+                partial(pl.forest, study.data, key=key),
+            )
         yield Table(f"Tests of a difference in {endpoint}.", _shown_tests(result))
         yield from _caveats(result)
         tables = {**result.tables, "tests": _tests(result)}

@@ -52,7 +52,8 @@ def find_subtypes(settings: CommandSettings, mdata: Data, key: str) -> "models.M
         pp.normalize(
             mdata,
             mods=mods,
-            batch={mod: names[0] for mod, names in batches(settings, mdata).items()},
+            batch=batches(settings, mdata) or None,
+            regress_out=settings.regress_out or None,
             preset=settings.preset,
         )
     return tl.subtype(

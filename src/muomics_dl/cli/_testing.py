@@ -95,9 +95,9 @@ class Tests:
         tested, preset = [], "gu2019" if self.settings.preset == "gu2019" else None
         for mod in _data.modalities(mdata):
             with self.attempt("differential", f"{mod} has no markers"):
-                exclude = {"exclude": self.excluded[mod]} if self.excluded.get(mod) else {}
+                exclude = self.excluded.get(mod)
                 tl.differential(
-                    mdata, mod, groupby=groupby, groups=groups, preset=preset, **exclude
+                    mdata, mod, groupby=groupby, groups=groups, preset=preset, exclude=exclude
                 )
                 tested.append(mod)
         return tested
@@ -109,7 +109,11 @@ class Tests:
         collection = re.sub(r"(\.gmt)?(\.gz|\.zip)?$", "", collection, flags=re.I)
         for mod in mods:
             try:
-                tl.enrich(mdata, mod, gene_sets=sets)
+                tl.enrich(mdata, mod, gene_sets=sets, collection=collection)
+                if _data.kind_of(mdata, mod) not in _UNRANKED_KINDS:
+                    tl.gsea(
+                        mdata, mod, gene_sets=sets, collection=collection, rng=self.settings.seed
+                    )
             except ValueError as error:
                 reasons[mod] = error
         if reasons and len(reasons) == len(mods):
