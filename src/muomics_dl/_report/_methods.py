@@ -9,7 +9,7 @@ from typing import Any
 from .. import __version__, _data
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods
-from . import _biology, _cohort, _network, _outcomes, _survival
+from . import _biology, _cohort, _network, _outcomes, _prediction, _survival
 from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
@@ -39,9 +39,9 @@ def methods(study: Study) -> Iterator[Block]:
     paragraphs = []
     for subjects in (
         (_cohort.methods, _normalization),
-        (_network.methods, _clustering, _prediction),
+        (_network.methods, _clustering, _prediction.methods),
         (_survival.methods, _outcomes.methods, _confounders),
-        (_markers, _biology.methods, _validation),
+        (_markers, _biology.methods),
     ):
         sentences: list[str] = []
         for subject in subjects:
@@ -121,19 +121,6 @@ def _clustering(study: Study) -> Iterator[str]:
         yield f"That evidence chose k = {k}; no outcome was consulted."
 
 
-def _prediction(study: Study) -> Iterator[str]:
-    if study.prediction:
-        params = study.prediction[1].params
-        source = "this cohort" if params["refit_scaling"] else "the training cohort"
-        yield (
-            "Patients were labelled by a saved model, with features matched by name and scaled "
-            f"with the values of {source}. An assay was used where a patient had "
-            f"{params['min_coverage']:.0%} of its features."
-        )
-        if params["abstain"]:
-            yield "Patients who were unlike the training cohort got no label."
-
-
 def _confounders(study: Study) -> Iterator[str]:
     tested = study.result("confounders")[1].table("tests").query("strength != 'untested'")
     if len(tested):
@@ -157,18 +144,3 @@ def _marker_test(params: dict[str, Any]) -> str:
         params["min_fold_change"] > 1 and f"and any fold change over {params['min_fold_change']:g}",
     ]
     return ", ".join(filter(None, parts))
-
-
-def _validation(study: Study) -> Iterator[str]:
-    if study.validation:
-        result = study.validation[1]
-        if result.table("groups")["igp"].count():
-            yield (
-                "Whether the model's clusters recur was tested by the in-group proportion (Kapp "
-                f"and Tibshirani 2007), against {result.params['n_permutations']:,} null cohorts."
-            )
-        if "markers" in result.tables:
-            yield (
-                f"Up to {result.params['n_markers']} markers of each subtype and assay were "
-                "followed from the training cohort."
-            )

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from . import (
     _biology,
     _cohort,
-    _further,
     _groups,
     _lookups,
     _methods,
     _network,
     _outcomes,
+    _prediction,
     _survival,
 )
 from ._blocks import Block
@@ -18,6 +18,9 @@ from ._study import Study
 
 SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Groups": _groups.subtypes,
+    "Prediction": _prediction.prediction,
+    "Validation": _prediction.validation,
+    "Gene panel": _prediction.signature,
     "Patients": _lookups.patients,
     "Choice of k": _groups.choice_of_k,
     "Survival": _survival.survival,
@@ -29,7 +32,6 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Mutations": _biology.mutations,
     "Look up a feature": _lookups.features,
     "Pathways": _biology.pathways,
-    "Validation": _further.validation,
     "The model": _network.network,
     "Cohort": _cohort.cohort,
     "Methods": _methods.methods,

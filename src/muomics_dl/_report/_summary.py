@@ -1,13 +1,13 @@
 """The answer that the page and the console lead with, gathered from each subject."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
-from . import _answer, _survival
-from ._blocks import SIGNIFICANT, SURE, Answer, Finding
+from .. import _data
+from . import _answer, _prediction, _survival
+from ._blocks import Answer
 from ._study import AbsentError, Reply, Study
-from ._words import counted, listed, percent
+from ._words import listed
 
 
 def summarize(study: Study) -> Answer:
@@ -16,35 +16,28 @@ def summarize(study: Study) -> Answer:
         n_groups = study.labels.nunique()
     except AbsentError:
         if study.validation:
-            meaning = "No patient's label was stored, so this describes only the checks."
-            return Answer("A saved model, tested on this cohort", meaning, _recurrence(study))
+            return _prediction.answer(study)
         return Answer("No subtypes have been sought yet", "This describes only the cohort.", [])
-    lead = _predicted(study) if study.prediction else _answer.answer(study)
+    lead = _lead(study)
     tests = []
     if n_groups > 1:
         tests = [*_survival.findings(study), study.ask("Could they be an artefact?", _artefact)]
     if study.prediction:  # new patients often have no outcomes yet
         tests = [finding for finding in tests if finding.tone != "unknown"]
-    return replace(lead, findings=[*_recurrence(study), *lead.findings, *tests])
+    validated = [] if study.prediction else _prediction.recurrence(study)
+    return replace(lead, findings=[*validated, *lead.findings, *tests])
 
 
-def _predicted(study: Study) -> Answer:
-    labels, reasons = study.labels, study.patients["reason"].dropna()
-    meaning = "A saved model gave the labels; nothing was clustered here."
-    if len(reasons):
-        meaning += f" The commonest reason for no label is “{reasons.mode()[0]}”."
-    findings = [study.ask("How sure are the labels?", _sureness)] if labels.nunique() > 1 else []
-    return Answer(
-        f"{labels.count():,} of {counted(len(labels), 'patient')} labelled", meaning, findings
-    )
-
-
-def _sureness(study: Study) -> Reply:
-    confidence = study.patients["confidence"].dropna().astype(float)
-    mean, sure = confidence.mean(), percent((confidence >= SURE).mean())
-    level = int(np.digitize(mean, [0.75, 0.9]))
-    evidence = f"The mean probability is {percent(mean)}; {sure} of labels reach {SURE:.0%}."
-    return ("Unsure", "Fairly sure", "Sure")[level], evidence, "yes" if level == 2 else "caution"
+def _lead(study: Study) -> Answer:
+    if study.prediction:
+        return _prediction.answer(study)
+    with suppress(AbsentError):
+        panel = _prediction.signature_answer(study)
+        if study.groupby not in _data.stored_keys(study.data, *_data.CLUSTERING_TOOLS):
+            return panel
+        found = _answer.answer(study)
+        return replace(found, details=[*found.details, f"{panel.headline}. {panel.meaning}"])
+    return _answer.answer(study)
 
 
 def _artefact(study: Study) -> Reply:
@@ -61,15 +54,3 @@ def _artefact(study: Study) -> Reply:
             return words, evidence, "caution"
     evidence = f"The groups follow no technical factor more than weakly, of {len(tested)} tested."
     return "No sign of it", evidence, "yes"
-
-
-def _recurrence(study: Study) -> list[Finding]:
-    if study.validation is None:
-        return []
-    checks = study.validation[1].table("summary").set_index("check")
-    clusters, question = checks.loc["clusters"], "Do the clusters recur here?"
-    if np.isnan(clusters["p_value"]):
-        return [Finding(question, "Not tested", clusters["finding"], "unknown")]
-    if clusters["p_value"] < SIGNIFICANT:
-        return [Finding(question, "Yes", clusters["finding"], "yes")]
-    return [Finding(question, "Not clearly", clusters["finding"], "no")]
