@@ -19,6 +19,7 @@ SMALLEST_P = 1e-10
 
 _LOG_P = np.log(SMALLEST_P) * np.linspace(0, 1, 200) ** 2  # the levels of the quantiles
 _SIZE_RATIO = 1.4
+_CHEAP_SIZE = 40
 # A lean is constant within each of these bands of the ranking, which narrow towards its ends.
 _EDGES = (1 - np.cos(np.linspace(0, np.pi, 25))) / 2
 _WIDTHS = np.diff(_EDGES)
@@ -40,7 +41,9 @@ def against_random_sets(
     leans = _leans(weights)
     nulls = []
     for size in drawn_sizes:
-        null, importance = _draw(weights, size, leans, n_permutations, stream(seed, "gsea", size))
+        # Small sets have the roughest null, and cost the least.
+        n_sets = int(n_permutations * np.clip(_CHEAP_SIZE / size, 1, 4))
+        null, importance = _draw(weights, size, leans, n_sets, stream(seed, "gsea", size))
         nulls.append([[_summarize(sign * row, importance) for sign in (1, -1)] for row in null])
     for null, observed, size in zip(np.swapaxes(nulls, 0, 1), scores, sizes, strict=True):
         place = np.interp(logit(size / n_genes), logit(drawn_sizes / n_genes), range(len(null)))

@@ -63,7 +63,7 @@ def sample_scores(values: Array, members: sparse.csr_array, min_size: int) -> Ar
 
 
 def _rank_rows(values: Array) -> tuple[Array, Array]:
-    """Rank from 1 for the lowest, with 0 for NaN: once with earlier ties higher, once averaged."""
+    """Rank from 1 for the lowest, with 0 for NaN: once with later ties higher, once averaged."""
     heights, ranks = np.zeros((2, *values.shape))
     for row, height, rank in zip(values, heights, ranks, strict=True):
         n_measured = np.count_nonzero(~np.isnan(row))
@@ -71,7 +71,7 @@ def _rank_rows(values: Array) -> tuple[Array, Array]:
         is_first = np.diff(row[order], prepend=np.inf) != 0
         tie, starts = is_first.cumsum() - 1, np.flatnonzero(is_first)
         # Several times as fast as one stable sort.
-        order = np.sort(tie * len(row) + order) % len(row)
+        order = -np.sort(tie * len(row) - order) % len(row)
         height[order] = np.arange(n_measured, 0, -1)
         rank[order] = (n_measured - starts - (np.diff(starts, append=n_measured) - 1) / 2)[tie]
     return heights, ranks

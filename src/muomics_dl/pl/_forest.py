@@ -15,7 +15,7 @@ from . import _layout, _style
 from ._kaplan_meier import endpoint_title
 from ._panels import say_empty
 
-_WIDEST_RATIO = 64  # an interval that goes further ends in an arrow
+_WIDEST_RATIO = 100  # an interval that goes further ends in an arrow
 _ROOM_FOR_P = 4.5  # inches
 
 
@@ -113,10 +113,14 @@ def _draw_intervals(ax: Axes, rows: pd.DataFrame) -> None:
             ends.loc[cut.index, side], cut.index, 10, _style.INK, marker=marker, lw=0, clip_on=False
         )
     ax.set_xscale("log")
-    octaves = np.arange(np.ceil(np.log2(low)), np.log2(high) + 1e-9)
-    every = int(np.ceil(len(octaves) / _layout.room(ax)[0]))
-    ticks = 2 ** octaves[octaves % every == 0]
-    ax.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
+    # The finest round ticks that fit.
+    for base in (2.0, 4.0, 10.0):
+        ticks = base ** np.arange(
+            np.ceil(np.emath.logn(base, low)), np.emath.logn(base, high) + 1e-9
+        )
+        if len(ticks) <= 1.2 * _layout.room(ax)[0] and ticks.min() >= (0.25 if base < 10 else 0):
+            break
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_xlim(low, high)
     ax.spines["left"].set_visible(False)
