@@ -153,6 +153,10 @@ def adding_derived(data: MuData, name: str, adata: AnnData, *, source: str) -> I
             del data.mod[name]
             data.mod.update(before)
             raise
+        if name in before:  # mudata cannot follow features that change all at once
+            del data.mod[name]
+            data.update()
+            data.mod[name] = adata
         data.update()
 
 
