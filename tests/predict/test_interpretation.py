@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import muomics_dl as mu
 from muomics_dl import _data
 from muomics_dl._predict.attribution import attributions
+from muomics_dl._predict.views import embed
 from muomics_dl._utils.errors import MissingStepError, NothingToCompareError, StaleResultError
 
 
@@ -32,7 +33,7 @@ def planted_cohort(seed):
 
 @pytest.fixture(scope="module")
 def planted():
-    """Importance on new patients: on those who shaped the axes, even noise fits a little."""
+    """Importance on new patients: those who shaped the axes fit even noise a little."""
     training, cohort = planted_cohort(0), planted_cohort(1)
     mu.pp.normalize(training)
     model = mu.tl.classifier(training, mu.tl.sda(training), groupby="planted")
@@ -44,27 +45,26 @@ def test_importance_finds_what_was_planted(planted, round_trip):
     cohort = round_trip(planted[0])
     table = mu.get.importance(cohort).set_index(["group", "modality"])
     for group, mod, sign in (("a", "first", 1), ("b", "second", -1)):
-        top = mu.get.importance(cohort, table="features", group=group).head(10)
+        features = mu.get.importance(cohort, table="features", group=group)
+        planted_features = {f"{name}{j}" for name in ("first", "second") for j in range(10)}
+        assert set(features["feature"][:15]) <= planted_features
+        top = features[features["modality"] == mod].head(10)
         assert set(top["feature"]) == {f"{mod}{j}" for j in range(10)}
         assert (np.sign(top["effect"]) == sign).all()
         assert table.loc[(group, mod), "share"] > 0.6  # the rest is in not being the other
         assert table.loc[(group, mod), "kept_alone"] > 0.9
-    assert (table.xs("noise", level=1)["share"].abs() < 0.1).all()
-
-
-def test_hiding_noise_changes_no_training_label(planted):
-    training = planted_cohort(0)
-    mu.tl.importance(training, planted[1])
-    assert (mu.get.importance(training).query("modality == 'noise'")["kept_without"] > 0.95).all()
+        assert table.loc[(group, mod), "kept_without"] < 0.7
+    assert "noise" not in table.index.unique("modality")
 
 
 def test_attributions_add_up_to_each_groups_lead(planted):
     cohort, model = planted
     inputs, labels = model.encoder.inputs(cohort), np.repeat([0, 1, 2], 40)
-    scores = model.network.rule.scores(model.encoder.embed(inputs) @ model.network.rule.basis)
+    embedding = embed(model.encoder, model.encoder.tower_tops(inputs), inputs.present)
+    scores = model.network.rule.scores(model.network.rule.positions(embedding))
     scores -= scores.mean(axis=1, keepdims=True)
     leads = [scores[labels == g, g].mean() - scores[labels != g, g].mean() for g in range(3)]
-    totals = sum(part.sum(axis=1) for part in attributions(model, inputs, labels).values())
+    totals = sum(part.sum(axis=1) for part in attributions(model.network, inputs, labels).values())
     np.testing.assert_allclose(totals, leads, rtol=0.01)
 
 

@@ -45,11 +45,14 @@ def test_nothing_recurs_in_shuffled_features(new, training, model):
     # Most simulated features are independent noise, so shuffling one small assay hardly shows.
     complete = new[np.all([new.obsm[mod].ravel() for mod in new.mod], axis=0)].copy()
     assert validated(complete, model)["value"]["assigned"] < 0.1
-    summary = validated(
-        new, model, reference=training, abstain=False, mods=["protein", "methylation"]
-    )
-    assert summary.loc["clusters", "p_value"] > 0.05
-    assert summary.loc["markers", "value"] == pytest.approx(0.5, abs=0.1)
+    options = {"reference": training, "abstain": False, "mods": ["protein", "methylation"]}
+    assert validated(new, model, **options).loc["clusters", "p_value"] > 0.05
+    agreement = []
+    for _ in range(4):  # one shuffle's figure has an sd of 0.05
+        for adata in new.mod.values():
+            adata.X = rng.permuted(adata.X, axis=0)
+        agreement.append(validated(new, model, **options).loc["markers", "value"])
+    assert np.mean(agreement) == pytest.approx(0.5, abs=0.1)
 
 
 def test_in_group_proportions_by_hand():

@@ -12,6 +12,7 @@ from .._encode.encoder import Encoder
 from .._encode.model_file import checksum, write_state
 from .._nn.state import under
 from .._normalize.inputs import Inputs, matching_modalities
+from .._normalize.screening import near_copies
 from .._utils.arguments import Names
 from .._utils.arrays import Array
 from .._utils.files import PathLike
@@ -123,9 +124,8 @@ class Model:
         encoder: Encoder,
         inputs: Inputs,
         labels: pd.Series,
-        colors: Any = None,
         *,
-        data: Any = None,
+        data: _data.Data,
         seed: int,
     ) -> Self:
         """Fit a model to a cohort's normalised values and labels, as ``tl.classifier`` does.
@@ -139,12 +139,10 @@ class Model:
                 f"No patient has both a label in obs[{labels.name!r}] and one of the encoder's "
                 "assays."
             )
-        if data is None:  # TEMP
-            data = __import__("anndata").AnnData(obs=labels.to_frame())  # TEMP
         counted = labels_to_fit(data, labels)
         numbers = counted.cat.codes.to_numpy(np.intp)
         network = NetworkClassifier.fit(encoder, inputs, numbers, stream(seed, "classifier"))
-        names, signatures = {} if colors else matching_modalities(data, encoder.scalers), {}
+        names, signatures = matching_modalities(data, encoder.scalers), {}
         for mod, name in names.items():
             settings, rng = encoder.scalers[mod].settings, stream(seed, "signature", mod)
             values = _data.matrix(data, name, settings.layer)
@@ -304,8 +302,10 @@ class Model:
 
 
 def labels_to_fit(data: _data.Data, labels: pd.Series) -> pd.Series:
-    """Hide the labels of a patient's further samples, which would flatter every held-out score."""
+    """Hide the labels of further samples and of copies, which would flatter a held-out score."""
     known = labels.dropna()
+    originals = near_copies(data).reindex(known.index)
+    known = known[known.to_numpy(object) != known.reindex(originals).to_numpy(object)]
     return labels.where(labels.index.isin(_data.one_per_patient(data, known.index, within=known)))
 
 

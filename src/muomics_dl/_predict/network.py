@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._encode.encoder import Encoder
+from .._encode.encoder import Encoder, as_cohort
 from .._nn.state import under
 from .._normalize.inputs import Inputs
 from .._utils.arrays import Array
@@ -16,7 +16,7 @@ from .prediction import UNLIKE, PredictionSettings, RoutePrediction
 from .rule import Rule, balanced_sample, fit_rule
 from .scale import fit_scale_limits, is_off_scale
 from .view_distribution import ViewDistribution, fit_view_distribution
-from .views import coverage_of, feature_noise, fill_of, views_of
+from .views import coverage_of, embed, feature_noise, fill_of, views_of
 
 _MOST_PATIENTS = 4000
 
@@ -50,12 +50,14 @@ class NetworkClassifier:
         """Fit to normalised values and their labels, which count from 0; -1 is no label."""
         used, k = balanced_sample(labels, _MOST_PATIENTS, rng), labels.max() + 1
         labelled, labels = inputs.restrict(used), labels[used]
-        embedding = encoder.embed(labelled)
-        rule = fit_rule(embedding, labels, k, rng)
-        views = views_of(encoder, labelled, rule.basis)
+        tops, present = encoder.stack.tower_tops(as_cohort(labelled)), labelled.present
+        embedding = embed(encoder, tops, present)
+        n_narrow = embedding.shape[1] - (tops.shape[2] if len(tops) == 1 else 0)
+        rule = fit_rule(embedding, n_narrow, labels, k, rng)
+        views = views_of(encoder, tops, present, rule.basis)
         blank, noise = feature_noise(encoder, labelled, views, rule.basis, rng)
         distribution = fit_view_distribution(
-            embedding @ rule.basis, views, coverage_of(labelled), np.eye(k)[labels], blank, noise
+            rule.positions(embedding), views, coverage_of(labelled), np.eye(k)[labels], blank, noise
         )
         detectors, limits = {}, {}
         for mod, modality in inputs.modalities.items():
@@ -95,10 +97,11 @@ class NetworkClassifier:
 
     def predict(self, inputs: Inputs, *, abstain: bool) -> RoutePrediction:
         """Weigh each patient's assays; everyone must have one. The groups are numbered from 0."""
-        embedding = self.encoder.embed(inputs)
-        views = views_of(self.encoder, inputs, self.rule.basis)
+        tops = self.encoder.tower_tops(inputs)
+        embedding = embed(self.encoder, tops, inputs.present)[:, : len(self.rule.basis)]
+        views = views_of(self.encoder, tops, inputs.present, self.rule.basis)
         probabilities, discordant = self.distribution.weigh(
-            self.rule, embedding @ self.rule.basis, views, coverage_of(inputs)
+            self.rule, self.rule.positions(embedding), views, coverage_of(inputs)
         )
         return RoutePrediction(
             pd.DataFrame(probabilities, inputs.patients),

@@ -32,25 +32,34 @@ class Rule:
     weights: Array
     bias: Array
 
+    def positions(self, embedding: Array) -> Array:
+        """Project on the directions. The rule may read only the embedding's first columns."""
+        return embedding[:, : len(self.basis)] @ self.basis
+
     def scores(self, positions: Array) -> Array:
         """Return (..., groups) log odds, up to a constant."""
         return positions @ self.weights + self.bias
 
     def probabilities(self, positions: Array, covariance: Array) -> Array:
-        """Return (..., groups) probabilities of positions that are known up to a Gaussian error.
+        """Return the probabilities of (patients, guesses, directions), given each patient's error.
 
         Each gap to the best score is damped by its own error (MacKay 1992), so the error
         changes how sure the rule is, and never which group comes first.
         """
         scores = self.scores(positions)
         shared = self.weights.T @ covariance @ self.weights
-        variances = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared
-        damping = np.sqrt(1 + np.pi / 8 * variances.clip(min=0))[scores.argmax(axis=-1)]
+        diagonal = np.diagonal(shared, axis1=1, axis2=2)
+        variances = (diagonal[:, None] + diagonal[:, :, None] - 2 * shared).clip(min=0)
+        to_best = np.take_along_axis(variances, scores.argmax(axis=2)[:, :, None], axis=1)
+        damping = np.sqrt(1 + np.pi / 8 * to_best)
         return softmax((scores - scores.max(axis=-1, keepdims=True)) / damping, axis=-1)
 
 
-def fit_rule(embedding: Array, labels: Array, k: int, rng: np.random.Generator) -> Rule:
+def fit_rule(
+    embedding: Array, n_narrow: int, labels: Array, k: int, rng: np.random.Generator
+) -> Rule:
     """Fit the nearest centre, bent by logistic regression as far as the labels require."""
+    embedding = embedding[:, :n_narrow]
     mean = embedding.mean(axis=0, dtype=np.float64)
     spread = float(np.sqrt(np.square(embedding - mean).mean())) or 1.0
     points = np.column_stack([(embedding - mean) / spread, np.ones(len(embedding))])

@@ -5,10 +5,9 @@ the views and the position are taken as jointly Gaussian, so any views predict t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from .._utils.arrays import Array, block_slices
@@ -20,6 +19,7 @@ _COMMON_PATIENTS, _COMMON_SHARE = 5, 0.01
 _COVERAGE_STEPS = 100  # patients of like coverage share their matrices
 _DRIFT = 1.5  # times the groups' own covariance, over the root of the number of patients
 _SHRINKAGE = 0.2
+_SWAP_RATE = 0.03
 _DISCORD = 5.0  # in sd, and in multiples of the expected squared distance
 
 
@@ -43,6 +43,8 @@ class ViewDistribution:
     common
         The combinations of assays that were common. They were labelled from the embedding as it
         is, so new patients with one of them are too.
+    swap_rate
+        The prior chance that an assay is another patient's. Format 1 took it to be 0.
     """
 
     shares: Array
@@ -54,6 +56,7 @@ class ViewDistribution:
     counts: Array
     usual_coverage: Array
     common: Array
+    swap_rate: Array = field(default_factory=lambda: np.zeros(1))
 
     def weigh(
         self, rule: Rule, positions: Array, views: Array, coverage: Array
@@ -63,70 +66,120 @@ class ViewDistribution:
         `positions` is (patients, directions), `views` (patients, assays, directions) and `coverage`
         (patients, assays). Each patient needs an assay; one that they lack has a coverage of zero.
         """
-        k = len(self.shares)
+        k, size = len(self.shares), len(self.covariance)
         probabilities, discordant = np.empty((len(views), k)), np.empty(len(views), bool)
         relative = np.minimum(1, coverage / self.usual_coverage)
-        for shared, alike in equal_rows(np.ceil(relative * _COVERAGE_STEPS) / _COVERAGE_STEPS):
-            for run in block_slices(len(alike), k * max(k, len(self.covariance))):
-                rows = alike[run]
-                probabilities[rows], discordant[rows] = self._weigh_alike(
-                    rule, positions[rows], views[rows], shared
+        relative = np.ceil(relative * _COVERAGE_STEPS) / _COVERAGE_STEPS
+        patterns, which = np.unique(relative, axis=0, return_inverse=True)
+        for block in block_slices(len(patterns), 8 * size**2):
+            matrices = self._matrices(patterns[block])
+            members = np.flatnonzero((which >= block.start) & (which < block.stop))
+            for run in block_slices(len(members), max(k, size) ** 2):
+                rows = members[run]
+                theirs = (x[which.ravel()[rows] - block.start] for x in matrices)
+                probabilities[rows], discordant[rows] = self._weigh(
+                    rule, positions[rows], views[rows], relative[rows], *theirs
                 )
         return probabilities, discordant
 
-    def _weigh_alike(
-        self, rule: Rule, positions: Array, views: Array, coverage: Array
-    ) -> tuple[Array, Array]:
-        has, width = coverage > 0, positions.shape[1]
-        seen, share = np.flatnonzero(np.repeat(has, width)), coverage[has, None]
-        # Missing features pull a view towards the blank one; undoing that magnifies its noise.
-        restored = ((views[:, has] - (1 - share) * self.blank[has]) / share).reshape(len(views), -1)
-        noise = block_diag(*self.noise[has] * (1 / share - 1)[:, :, None])
-        spread = self.covariance[np.ix_(seen, seen)] + noise
-        gaps = restored[:, None] - self.means[:, seen]
-        distances = self._distances(gaps, spread + block_diag(*self.noise[has]), seen)
-        weights = softmax(np.log(self.shares) - distances / 2, axis=1)
+    def is_common(self, has: Array) -> Array:
+        """Mark the (patients, assays) rows that were labelled from the embedding as it is."""
+        return has.all(axis=1) | (has[:, None] == self.common).all(axis=2).any(axis=1)
 
-        completed, error = self._regress(gaps, seen, noise)
-        if has.all() or (self.common == has).all(axis=1).any():
-            # Keep the encoder's own position, and correct it for the missing features alone.
-            as_read = views[:, has].reshape(len(views), 1, -1) - self.means[:, seen]
-            completed += positions[:, None] - self._regress(as_read, seen, 0)[0]
-        # What even all the views leave open is no fault of this patient's.
-        everything = np.flatnonzero(np.repeat(self.counts > 0, width))
-        error -= self._regress(np.zeros(len(everything)), everything, 0)[1]
-        by_group = rule.probabilities(completed, error + self.drift)
-        return (
-            np.einsum("ig,igk->ik", weights, by_group),
-            _is_discordant(distances.min(axis=1), len(spread), self.counts[has].min()),
-        )
+    def _matrices(self, coverage: Array) -> tuple[Array, ...]:
+        """For each row: the views' covariance and precision, two regressions, and the error.
 
-    def _regress(self, gaps: Array, seen: Array, noise: Array | float) -> tuple[Array, Array]:
-        """Predict the position in each group from the views' gaps to it; and the error."""
-        last = slice(-len(self.drift), None)
-        cross = self.covariance[seen, last]
-        gain = np.linalg.solve(self.covariance[np.ix_(seen, seen)] + noise, cross)
-        return self.means[:, last] + gaps @ gain, self.covariance[last, last] - cross.T @ gain
-
-    def _distances(self, gaps: Array, spread: Array, seen: Array) -> Array:
-        """Return squared Mahalanobis distances to the groups, (patients, groups).
-
-        With many more features than patients, a new patient lies less far out than those who set
-        the axes. So the spread is widened along the lines from the centre to the groups.
+        The regressions give the position: with the noise of the missing features, and without.
         """
-        means = self.means[:, seen]
-        precision = np.linalg.inv(spread + _SHRINKAGE**2 * (means.T * self.shares) @ means)
-        return (gaps @ precision * gaps).sum(axis=2)
+        has, width = coverage > 0, len(self.drift)
+        seen, blocks = has.repeat(width, axis=1), np.eye(has.shape[1])
+
+        def among_seen(covariance: Array, halves: Array, seen: Array = seen) -> Array:
+            """Add each view's noise, in halvings; an unseen view is cut off from the others."""
+            noise = np.einsum("pa,ab,aij->paibj", halves, blocks, self.noise)
+            whole = covariance + noise.reshape(len(halves), *covariance.shape)
+            return np.where(seen[:, None] & seen[:, :, None], whole, np.eye(len(covariance)))
+
+        among, cross = self.covariance[:-width, :-width], self.covariance[:-width, -width:]
+        # Missing features pull a view towards the blank one; undoing that magnifies its noise.
+        lost = 1 / np.where(has, coverage, 1) - 1
+        gain = plain = np.linalg.solve(among_seen(among, 0 * lost), cross * seen[:, :, None])
+        if lost.any():
+            gain = np.linalg.solve(among_seen(among, lost), cross * seen[:, :, None])
+        # What even all the views leave open is no fault of this patient's.
+        trained = (self.counts > 0).repeat(width)[None]
+        best = np.linalg.solve(among_seen(among, 0 * lost[:1], trained)[0], cross * trained.T)
+        # With many more features than patients, a new patient lies less far out than those who set
+        # the axes. So the spread is widened along the lines from the centre to the groups.
+        means = self.means[:, :-width]
+        widened = among + _SHRINKAGE**2 * (means.T * self.shares) @ means
+        spread = among_seen(widened, lost + 1)
+        return spread, np.linalg.inv(spread), gain, plain, cross.T @ (best - gain)
+
+    def _weigh(
+        self, rule: Rule, positions: Array, views: Array, coverage: Array, *matrices: Array
+    ) -> tuple[Array, Array]:
+        spread, precision, gain, plain, error = matrices
+        has, width = coverage > 0, len(self.drift)
+        share = np.where(has, coverage, 1)[:, :, None]
+
+        def gaps_of(views: Array) -> Array:
+            gaps = views.reshape(len(views), 1, -1) - self.means[:, :-width]
+            return gaps * has.repeat(width, axis=1)[:, None]
+
+        gaps = gaps_of((views - (1 - share) * self.blank) / share)
+        distances = (gaps @ precision * gaps).sum(axis=2)
+        weights = softmax(np.log(self.shares) - distances / 2, axis=1)
+        # A common pattern keeps the encoder's position, corrected for the missing features alone.
+        common = self.is_common(has)[:, None, None]
+        start = np.where(
+            common, positions[:, None] - gaps_of(views) @ plain, self.means[:, -width:]
+        )
+        by_group = rule.probabilities(start + gaps @ gain, error + self.drift)
+        fewest = np.where(has, self.counts, np.inf).min(axis=1)
+        discordant = _is_discordant(distances.min(axis=1), width * has.sum(axis=1), fewest)
+        probabilities = np.einsum("ig,igk->ik", weights, by_group)
+        if self.swap_rate[0] and has.shape[1] > 1:
+            chance, halfway = self._conflict(gaps, spread, precision, distances)
+            probabilities += chance * (halfway - probabilities)
+        return probabilities, discordant
+
+    def _conflict(
+        self, gaps: Array, spread: Array, precision: Array, distances: Array
+    ) -> tuple[Array, Array]:
+        """Set each assay against the others, and take the one that agrees least.
+
+        Returns the chance that it is another patient's, and the mean of both sides' probabilities.
+        """
+        shape = (len(self.counts), len(self.drift))
+
+        def by_assay(vectors: Array, matrices: Array) -> Array:
+            blocks = np.einsum("paiaj->paij", matrices.reshape(-1, *shape, *shape))
+            parts = vectors.reshape(*vectors.shape[:2], *shape).swapaxes(1, 2)
+            return (parts @ np.linalg.inv(blocks) * parts).sum(axis=3)
+
+        alone, others = (
+            softmax(np.log(self.shares) - squares / 2, axis=2)
+            for squares in (
+                by_assay(gaps, spread),
+                distances[:, None] - by_assay(gaps @ precision, precision),
+            )
+        )
+        bayes_factors = (alone * others / self.shares).sum(axis=2)
+        worst = np.arange(len(gaps)), bayes_factors.argmin(axis=1)
+        factor = bayes_factors[worst][:, None]
+        chance = self.swap_rate * (1 - factor).clip(min=0) / (self.swap_rate + factor)
+        return chance, (alone[worst] + others[worst]) / 2
 
 
-def _is_discordant(distance: Array, freedom: int, n_patients: int) -> Array:
+def _is_discordant(distance: Array, freedom: Array, n_patients: Array) -> Array:
     """Say who is far from every group, allowing for a covariance from few patients."""
-    ratio = distance / freedom * max(0, 1 - (freedom + 2) / n_patients)
+    ratio = distance / freedom * np.maximum(0, 1 - (freedom + 2) / n_patients)
     variance = 2 / (9 * freedom)  # of the ratio's cube root (Wilson and Hilferty 1931)
-    return ratio > max(_DISCORD, (1 - variance + _DISCORD * variance**0.5) ** 3)
+    return ratio > np.maximum(_DISCORD, (1 - variance + _DISCORD * variance**0.5) ** 3)
 
 
-def equal_rows(rows: Array) -> Iterator[tuple[Array, Array]]:
+def _equal_rows(rows: Array) -> Iterator[tuple[Array, Array]]:
     """Yield each distinct row, and the positions at which it stands."""
     distinct, which, counts = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
     runs = np.split(np.argsort(which.ravel(), kind="stable"), np.cumsum(counts)[:-1])
@@ -149,7 +202,16 @@ def fit_view_distribution(
     drift = _DRIFT * covariance[-width:, -width:] / len(members) ** 0.5
     shares, had = members.mean(axis=0), has.sum(axis=0)
     return ViewDistribution(
-        shares, means, covariance, blank, noise, drift, had, np.array(usual), common
+        shares,
+        means,
+        covariance,
+        blank,
+        noise,
+        drift,
+        had,
+        np.array(usual),
+        common,
+        np.array([_SWAP_RATE]),
     )
 
 
@@ -165,7 +227,7 @@ def _moments(views: Array, has: Array, members: Array) -> tuple[Array, Array]:
     counts = has.sum(axis=0).clip(min=1)[:, None]
     variances = np.square((views - views.sum(axis=0) / counts) * has[:, :, None]).sum(0) / counts
     floor = 1e-4 * variances.ravel() + 1e-9
-    patterns = [(np.repeat(row, width), rows) for row, rows in equal_rows(has) if not row.all()]
+    patterns = [(np.repeat(row, width), rows) for row, rows in _equal_rows(has) if not row.all()]
     unknown = np.diag(variances.ravel() * np.repeat((~has).sum(axis=0), width))
     for _ in range(_EM_STEPS if patterns else 1):
         means = _group_means(filled, members)

@@ -1,11 +1,14 @@
 """What an encoder makes of patients, as a whole and one assay at a time."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
+from numpy.typing import DTypeLike
 
 from .._encode.encoder import Encoder
+from .._nn.stack import Cohort, Modality
 from .._normalize.inputs import Inputs, ModalityInputs
-from .._utils.arrays import Array
+from .._utils.arrays import Array, block_slices
 
 _MOST_HALVED = 128
 
@@ -35,39 +38,59 @@ def coverage_of(inputs: Inputs) -> Array:
     return coverage
 
 
-def view(encoder: Encoder, mod: str, values: Array) -> Array:
-    """Return how far one assay alone moves patients from where one with no assay would lie."""
-    count = len(values)
-    alone = Inputs(
-        pd.RangeIndex(count + 1), {mod: ModalityInputs(np.arange(count), values, np.ones(count))}
-    )
-    embedding = encoder.embed(alone).astype(np.float64)
-    return embedding[:-1] - embedding[-1]
+def embed(encoder: Encoder, tops: Array, present: Array, basis: Array | None = None) -> Array:
+    """Finish the forward pass from the towers' tops, in their precision, as if only `present`.
+
+    Returns the embedding, with the tops beside it where the members share them; or its projection
+    on a `basis`, which reads as many of those columns as it has rows.
+    """
+    stack = encoder.stack
+    stack = replace(stack, joint=[x.map(lambda y: y.astype(tops.dtype)) for x in stack.joint])
+    absent = stack.tower_tops(Cohort(1, {}))
+    parts = []
+    for rows in block_slices(max(1, len(present)), stack.n_members * tops.shape[2]):
+        shown = np.where(present[rows].repeat(stack.widths, axis=1), tops[:, rows], absent)
+        part = encoder.from_tops(stack, shown, present[rows]).mean(axis=0)
+        part = np.hstack([part, shown[0]]) if len(shown) == 1 else part
+        parts.append(part if basis is None else part[:, : len(basis)] @ basis)
+    return np.concatenate(parts)
 
 
-def views_of(encoder: Encoder, inputs: Inputs, basis: Array) -> Array:
-    """Project each assay's view on a rule's directions: (patients, assays, directions)."""
-    views = np.zeros((len(inputs.patients), len(inputs.modalities), basis.shape[1]))
-    for place, (mod, modality) in enumerate(inputs.modalities.items()):
-        if len(modality.rows):
-            views[modality.rows, place] = view(encoder, mod, modality.values) @ basis
+def views_of(encoder: Encoder, tops: Array, present: Array, basis: Array) -> Array:
+    """Return how far each assay alone moves patients from the origin: (patients, assays, axes)."""
+    views, alone = np.zeros((*present.shape, basis.shape[1])), np.eye(present.shape[1], dtype=bool)
+    start = origin(encoder, tops.dtype, basis)
+    for place, has in enumerate(present.T):
+        if has.any():
+            shown = np.tile(alone[place], (has.sum(), 1))
+            views[has, place] = embed(encoder, tops[:, has], shown, basis) - start
     return views
+
+
+def origin(encoder: Encoder, dtype: DTypeLike, basis: Array) -> Array:
+    """Return where a patient with no assay would lie."""
+    tops = encoder.stack.tower_tops(Cohort(1, {})).astype(dtype)
+    return embed(encoder, tops, np.zeros((1, len(encoder.scalers)), bool), basis)[0]
 
 
 def feature_noise(
     encoder: Encoder, inputs: Inputs, views: Array, basis: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Return each assay's view with no feature, and its error covariance with a random half."""
-    blanks, noises = [], []
+    blanks, noises, stack = [], [], encoder.stack
+    start = origin(encoder, np.float32, basis)
     for place, (mod, modality) in enumerate(inputs.modalities.items()):
         fill = fill_of(encoder, mod)
         picked = rng.permutation(len(modality.rows))[:_MOST_HALVED]
         kept = rng.integers(2, size=(len(picked), len(fill)), dtype=bool)
         halved = np.vstack([fill, np.where(kept, modality.values[picked], fill)])
-        blank, *halves = view(encoder, mod, halved) @ basis
-        errors = (
-            2 * np.reshape(halves, (-1, len(blank))) - blank - views[modality.rows[picked], place]
+        tops = stack.tower_tops(
+            Cohort(len(halved), {mod: Modality(halved, np.arange(len(halved)))})
         )
+        alone = np.tile(np.arange(len(stack.towers)) == place, (len(halved), 1))
+        blank, *halves = embed(encoder, tops, alone, basis) - start
+        whole = views[modality.rows[picked], place]
+        errors = 2 * np.reshape(halves, (-1, len(blank))) - blank - whole
         blanks.append(blank)
         noises.append(errors.T @ errors / max(1, len(errors)))
     return np.array(blanks), np.array(noises)

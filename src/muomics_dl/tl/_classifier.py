@@ -2,8 +2,8 @@
 
 from .. import _data
 from .._encode.encoder import Encoder, check_encoder
+from .._normalize.screening import without_bad_samples
 from .._predict.model import Model
-from .._predict.model import check_model as check_model
 from .._utils.seeds import Rng, resolve_seed
 
 
@@ -41,5 +41,7 @@ def classifier(
     """
     check_encoder(encoder)
     seed = resolve_seed(rng)
-    labels = _data.groups(mdata, groupby)
-    return Model.fit(encoder, encoder.inputs(mdata), labels, data=mdata, seed=seed)
+    labels, inputs = _data.groups(mdata, groupby), encoder.inputs(mdata)
+    if set(inputs.modalities) <= set(_data.modalities(mdata)):
+        inputs = without_bad_samples(mdata, inputs)
+    return Model.fit(encoder, inputs, labels, data=mdata, seed=seed)

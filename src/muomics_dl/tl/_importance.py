@@ -5,9 +5,7 @@ from .._predict.attribution import importance_tables
 from .._predict.model import Model, check_model
 from .._predict.prediction import PredictionSettings
 from .._predict.routing import network_inputs
-from .._predict.rule import balanced_sample
 from .._predict.views import only
-from .._utils.errors import NothingToCompareError
 from .._utils.seeds import Rng, resolve_seed, stream
 
 _MOST_PATIENTS = 4000
@@ -23,7 +21,8 @@ def importance(
 
     .. math:: a_j(x) = (x_j - b_j) \int_0^1 \partial_j s(b + t (x - b)) \, dt
 
-    where :math:`s` is the subtype's score and :math:`b` a patient with every feature missing. A
+    where :math:`s` is the subtype's score, :math:`x` what the first layer reads and :math:`b`
+    a patient with every feature missing. A
     feature's share is its mean :math:`a_j` in the subtype less that outside, over the lead, so a
     subtype's shares add up to 1. They describe the model, and are no test.
 
@@ -65,18 +64,13 @@ def importance(
             "These values are not on the training scale, so the network cannot read them. Pass the "
             "training cohort; mu.tl.signature lists the markers that label other platforms."
         )
-    labels = network.predict(inputs, abstain=False).probabilities.to_numpy().argmax(axis=1)
-    if len(set(labels)) < 2:
-        raise NothingToCompareError(
-            "There is nothing to compare: the model gives all of these patients one label."
-        )
-    used = balanced_sample(labels, _MOST_PATIENTS, stream(seed, "importance"))
+    used = stream(seed, "importance").permutation(len(inputs.patients)) < _MOST_PATIENTS
     _data.store(
         mdata,
         key_added,
         tool="importance",
         params={"seed": seed},
         sources=model.encoder.sources(names),
-        tables=importance_tables(model, inputs.restrict(used), labels[used]),
+        tables=importance_tables(network, model.groups, inputs.restrict(used)),
         values={"n_patients": int(used.sum())},
     )

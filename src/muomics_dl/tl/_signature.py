@@ -48,7 +48,7 @@ def signature(
     groupby
         The column of labels: found by ``tl.subtype``, or published.
     n_features
-        The size of the panel. By default each subtype gets from 40 to 200 markers, as many as are
+        The size of the panel. By default each subtype gets from 40 to 300 markers, as many as are
         significant. :func:`~muomics_dl.pl.signature` shows what a smaller panel costs.
     features
         Your own panel, which is used whole. With `n_features`, the features to choose from, such

@@ -5,8 +5,8 @@ import numpy as np
 from ..._utils.arrays import Array
 from ..rule import SMALLEST_MEAN
 
-_FEWEST, _MOST = 40, 200  # markers of each group
-_SIGNIFICANT_T = 3.5
+_FEWEST, _MOST = 40, 300  # markers of each group
+_SIGNIFICANT_T = 4.0
 _SD_FLOOR = 0.2  # times the median sd, so that a feature that hardly varies is no marker
 
 

@@ -78,7 +78,8 @@ class RankProfile:
     def _is_unlike(self, scores: Array, seen: Array) -> Array:
         covariation, error = self._covariation(scores, seen)
         usual = self.usual_covariation[0]
-        unrelated = (covariation < _COVARIATION * usual) & (usual > 3 * error)
+        least = max(_COVARIATION * usual - 1.5 * error, _COVARIATION * usual / 2)
+        unrelated = (covariation < least) & (usual > 3 * error)
         characteristic = (self.sd > np.median(self.sd)) * self.mean**2
         tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
         if not usual_tissue > _INFORMATIVE:
@@ -88,7 +89,7 @@ class RankProfile:
         alike = np.nan_to_num(platform / usual_platform).clip(0, 1)
         needed = np.maximum(_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM * alike**2)
         has_profile = platform > 0.1 + 2.5 / np.sqrt(max(1, n_steady))  # so it was not centred
-        return (tissue < needed * usual_tissue - tissue_error) & (has_profile | unrelated)
+        return (tissue < needed * usual_tissue - 1.5 * tissue_error) & (has_profile | unrelated)
 
     @property
     def _steady(self) -> Array:
