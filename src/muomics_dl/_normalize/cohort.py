@@ -10,16 +10,19 @@ from .. import _data
 from .._data import Data, Matrix
 from .._presets import PRESETS
 from .._utils.arguments import Names, as_list
+from .._utils.arrays import Array
 from .._utils.errors import MissingStepError
 from .._utils.progress import log
 from .covariates import check_covariates, read_covariates
 from .inputs import Inputs, normalized_inputs
+from .quality.check import check_samples
 from .scaler import Scaler
 from .scaler_fit import Fit, NoUsableFeatureError, fit_scaler
 from .scaler_store import (
     discard_scaler,
     excluded_features,
     fitted_on_others,
+    library_sizes,
     normalized_mods,
     store_scaler,
     stored_scalers,
@@ -40,15 +43,23 @@ def normalize_for(
 ) -> tuple[dict[str, Scaler], Inputs]:
     """Return the scalers and normalised values that ``tl.subtype`` trains on.
 
-    A scaling that the user asked for is kept. Any other is fitted for the preset, and stored.
+    A scaling that the user asked for is kept. Any other is fitted for the preset, and stored. The
+    samples are checked, unless they are scaled as in one of the papers.
     """
     if preset is not None and "normalize" not in PRESETS[preset]:
         return training_inputs(data, mods, preset)
-    asked_for = normalized_mods(data, mods, automatic=False)
-    rest = [mod for mod in _data.modalities(data, mods) if mod not in asked_for]
-    settings = {mod: choose_settings(data, mod, preset) for mod in rest}
-    fits = fit_and_store(data, settings, preset=preset, automatic=True, required=not asked_for)
-    return _training_inputs(data, stored_scalers(data, asked_for) if asked_for else {}, fits)
+    scalers = _complete_scalers(data, mods, preset, normalized_mods(data, mods, automatic=False))
+    scalers, inputs, sizes = _normalized(data, scalers)
+    if all(scaler.settings.scale == "zscore" for scaler in scalers.values()):
+        check_samples(data, scalers, inputs, sizes)
+    return scalers, _to_train_on(data, scalers, inputs)
+
+
+def check_quality(data: Data, mods: Names | None, keep: pd.Index | None) -> None:
+    """Run quality control, first normalising with the defaults what has not been normalised."""
+    with _data.writing(data):
+        scalers = _complete_scalers(data, mods, None, normalized_mods(data, mods))
+        check_samples(data, *_normalized(data, scalers), keep)
 
 
 def training_inputs(
@@ -63,13 +74,14 @@ def training_inputs(
     if preset is not None and mods is None:
         mods = normalized_mods(data, preset=preset) or None
     try:
-        return _training_inputs(data, stored_scalers(data, mods), {})
+        scalers, inputs, _ = _normalized(data, stored_scalers(data, mods))
     except MissingStepError:
         if preset is None:
             raise
         raise MissingStepError(
             f"The cohort is not prepared for preset={preset!r}. Run {_PREPARATION[preset]} first."
         ) from None
+    return scalers, _to_train_on(data, scalers, inputs)
 
 
 def refit_on(data: Data, scalers: Mapping[str, Scaler], patients: pd.Index) -> dict[str, Scaler]:
@@ -137,25 +149,43 @@ def fit_and_store(
             log.warning("%s It is left out.", cause)
             discard_scaler(data, mod)
         for mod, fit in fits.items():
-            store_scaler(data, mod, fit.scaler, fit.reasons, preset=preset, automatic=automatic)
+            store_scaler(data, mod, fit, preset=preset, automatic=automatic)
             log.info(_describe(mod, fit))
     return fits
 
 
-def _training_inputs(
-    data: Data, stored: Mapping[str, Scaler], fresh: Mapping[str, Fit]
-) -> tuple[dict[str, Scaler], Inputs]:
-    fits, patients = dict(fresh), _data.patients(data)
+def _complete_scalers(
+    data: Data, mods: Names | None, preset: str | None, kept: list[str]
+) -> dict[str, Scaler]:
+    """Read the scalers that are `kept`, and fit and store the other modalities'."""
+    rest = [mod for mod in _data.modalities(data, mods) if mod not in kept]
+    settings = {mod: choose_settings(data, mod, preset) for mod in rest}
+    fits = fit_and_store(data, settings, preset=preset, automatic=True, required=not kept)
+    stored = stored_scalers(data, kept) if kept else {}
+    return dict(sorted({**stored, **{mod: fit.scaler for mod, fit in fits.items()}}.items()))
+
+
+def _normalized(
+    data: Data, stored: Mapping[str, Scaler]
+) -> tuple[dict[str, Scaler], Inputs, dict[str, Array | None]]:
+    """Apply a cohort's stored scalers; return them, the values, and the library sizes."""
+    scalers, sizes = dict(stored), {}
     for mod, scaler in stored.items():
         if fitted_on_others(data, mod):
             log.info("%s: the scaling saw patients who are not here, so it is fitted again.", mod)
-            fits[mod] = _refit(data, mod, scaler, patients)
-    scalers = dict(sorted({**stored, **{mod: fit.scaler for mod, fit in fits.items()}}.items()))
-    inputs = normalized_inputs(data, scalers, fits=fits)
-    complete = any(scaler.settings.complete for scaler in scalers.values())
-    if complete:  # a paper's recipe is followed as it was written
-        return scalers, inputs.with_modalities(every=True)
-    return scalers, without_bad_samples(data, inputs)
+            scaler = scalers[mod] = _refit(data, mod, scaler, _data.patients(data)).scaler
+            sizes[mod] = scaler.samples.relative_sizes(
+                _data.matrix(data, mod, scaler.settings.layer)
+            )
+        else:
+            sizes[mod] = library_sizes(data, mod, scaler)
+    return scalers, normalized_inputs(data, scalers, sizes=sizes), sizes
+
+
+def _to_train_on(data: Data, scalers: Mapping[str, Scaler], inputs: Inputs) -> Inputs:
+    if all(scaler.settings.scale == "zscore" for scaler in scalers.values()):
+        inputs = without_bad_samples(data, inputs)
+    return inputs.with_modalities(every=any(x.settings.complete for x in scalers.values()))
 
 
 def _refit(data: Data, mod: str, scaler: Scaler, patients: pd.Index) -> Fit:

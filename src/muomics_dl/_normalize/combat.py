@@ -12,9 +12,10 @@ import pandas as pd
 from .._utils.arguments import as_list
 from .._utils.arrays import Array
 from .correction import Correction
-from .covariates import MIN_BATCH
 from .feature_summaries import without_wild_values
 from .settings import ScalerSettings
+
+MIN_BATCH = 5  # the mean of fewer patients is mostly their biology
 
 _MAX_SWEEPS = 50
 _TOLERANCE = 1e-3

@@ -11,10 +11,9 @@ from .._clinical.variables import as_numbers, as_text
 from .._data import Data
 from .._utils.arguments import as_list
 from .._utils.errors import examples
+from .combat import MIN_BATCH
 from .scaler_store import stored_settings
 from .settings import ScalerSettings
-
-MIN_BATCH = 5  # the mean of fewer patients is mostly their biology
 
 _MAX_CODES = 10
 _MEASUREMENT_NAME = re.compile(

@@ -16,7 +16,6 @@ from .._utils.progress import log
 from .correction import DETECTION, Correction
 from .covariates import read_covariates
 from .scaler import Scaler
-from .scaler_fit import Fit
 
 
 @dataclass(frozen=True)
@@ -76,12 +75,12 @@ def normalized_inputs(
     scalers: Mapping[str, Scaler],
     patients: pd.Index | None = None,
     *,
-    fits: Mapping[str, Fit] | None = None,
+    sizes: Mapping[str, Array | None] | None = None,
 ) -> Inputs:
     """Apply scalers to any cohort, or to some of its patients.
 
     A modality that the cohort lacks has no rows. An AnnData stands for the modality with which
-    it shares most features. `fits` of this very cohort spare computing its library sizes again.
+    it shares most features. Library `sizes` that are given are not computed again.
     """
     everyone = _data.patients(data)
     everyone = everyone if patients is None else everyone[everyone.isin(patients)]
@@ -90,16 +89,11 @@ def normalized_inputs(
     for mod, scaler in sorted(scalers.items()):
         rows, scaled = np.empty(0, np.intp), np.empty((0, len(scaler.features)), np.float32)
         if mod in sources:
-            if fits and mod in fits:
-                values, read = fits[mod].values, fits[mod].read
-            else:
-                values = _data.matrix(data, sources[mod], scaler.settings.layer)
-                values, read = values.restrict(everyone), None
+            values = _data.matrix(data, sources[mod], scaler.settings.layer).restrict(everyone)
             rows = everyone.get_indexer(values.patients)
             covariates = read_covariates(data, sources[mod], scaler.settings)
-            if read is None:
-                _warn_of_unknown(mod, scaler.correction, covariates, values.patients)
-            scaled = scaler.transform(values, covariates, read)
+            _warn_of_unknown(mod, scaler.correction, covariates, values.patients)
+            scaled = scaler.transform(values, covariates, (sizes or {}).get(mod))
         modalities[mod] = _filled(rows, scaled, scaler.fitted["fill"].to_numpy())
     return Inputs(everyone, modalities).with_modalities()
 

@@ -14,16 +14,22 @@ from .. import _data
 from .._data import Data, Matrix
 from .._utils.arrays import Array
 
-_PATIENTS = "norm_source"  # in the modality's obsm: each patient's number and checksum
+_PATIENTS = (
+    "norm_source"  # in the modality's obsm: each patient's number, checksum and library size
+)
 _WITNESS = "norm_witness"  # in its var
 
 
-def record_source(data: Data, mod: str, values: Matrix) -> dict[str, int]:
+def record_source(data: Data, mod: str, values: Matrix, sizes: pd.Series) -> dict[str, int]:
     """Mark the values as a scaler's source; return what its stored result must hold."""
     n_patients, hashes = len(values.patients), _hashes(values.features)
     numbers = np.arange(n_patients)
-    checksums, witnesses = _fingerprint(values, hashes, hashes % n_patients)
-    rows = pd.DataFrame({"number": numbers, "checksum": checksums}, values.patients, dtype=float)
+    sums, witnesses = _fingerprint(values, hashes, hashes % n_patients)
+    rows = pd.DataFrame(
+        {"number": numbers, "checksum": sums, "size": sizes.fillna(0).reindex(values.patients)},
+        values.patients,
+        dtype=float,
+    )
     _data.write_obsm(_data.modality(data, mod), _PATIENTS, rows)
     _data.write_var(data, mod, {_WITNESS: witnesses})
     return {"n_patients": n_patients, "features_checksum": int(hashes.sum())}
@@ -43,14 +49,14 @@ def has_changed(data: Data, mod: str, values: Matrix, record: Mapping[str, Any])
     adata = _data.modality(data, mod)
     if _PATIENTS not in adata.obsm or _WITNESS not in adata.var:
         return True
-    numbers, recorded = _data.read_obsm(adata, _PATIENTS).to_numpy().T
+    numbers, recorded, _ = _data.read_obsm(adata, _PATIENTS).to_numpy().T
     known, hashes = np.flatnonzero(~np.isnan(numbers)), _hashes(values.features)
     row_of = np.full(record["n_patients"], -1)
     row_of[numbers[known].astype(int)] = known
     rows = row_of[hashes % len(row_of)]
-    checksums, witnesses = _fingerprint(values, hashes, rows)
+    sums, witnesses = _fingerprint(values, hashes, rows)
     if hashes.sum() == record["features_checksum"]:
-        return bool((checksums != recorded)[known].any())
+        return bool((sums != recorded)[known].any())
     before = adata.var[_WITNESS].to_numpy(np.float32)
     return bool(((witnesses != before) & (rows >= 0) & ~np.isnan(before)).any())
 
@@ -63,16 +69,32 @@ def saw_other_patients(data: Data, mod: str, values: Matrix, record: Mapping[str
     return bool(numbers.nunique() < record["n_patients"])
 
 
+def checksums(data: Data, mod: str) -> pd.Series:
+    """Return each patient's checksum as it was when the modality was last normalised."""
+    adata = _data.modality(data, mod)
+    if _PATIENTS not in adata.obsm:
+        return pd.Series(np.nan, _data.patients(adata))
+    return _data.read_obsm(adata, _PATIENTS)[1]
+
+
+def recorded_sizes(data: Data, mod: str, values: Matrix, record: Mapping[str, Any]) -> Array | None:
+    """Return the library sizes of the fit, if they cover these very patients and features."""
+    if record.get("features_checksum") != _hashes(values.features).sum():
+        return None
+    sizes = _data.read_obsm(_data.modality(data, mod), _PATIENTS)[2].to_numpy(np.float32)
+    return None if np.isnan(sizes).any() else np.where(sizes > 0, sizes, np.nan)
+
+
 def _hashes(features: pd.Index) -> Array:
     return pd.util.hash_array(features.to_numpy(), categorize=False).astype(np.uint32)
 
 
 def _fingerprint(values: Matrix, hashes: Array, witness_rows: Array) -> tuple[Array, Array]:
     """Return each patient's checksum, and each feature's value in its witness's row."""
-    checksums = np.zeros(len(values.patients), np.uint32)
+    sums = np.zeros(len(values.patients), np.uint32)
     witnesses = np.empty(len(hashes), np.float32)
     for columns, block in values.column_blocks():
         block += 0.0  # sparse containers drop the sign of a zero
-        checksums += np.einsum("ij,j->i", block.view(np.uint32), hashes[columns] | np.uint32(1))
+        sums += np.einsum("ij,j->i", block.view(np.uint32), hashes[columns] | np.uint32(1))
         witnesses[columns] = block[witness_rows[columns], np.arange(block.shape[1])]
-    return checksums, witnesses
+    return sums, witnesses

@@ -40,21 +40,26 @@ class SampleScale:
     reference: pd.Series
     quantiles: Array
 
-    def reader(self, values: Matrix) -> Reader:
-        """Return a function that reads transformed blocks, with NaN for what is not finite."""
+    def reader(self, values: Matrix, sizes: Array | None = None) -> Reader:
+        """Return a function that reads transformed blocks, with NaN for what is not finite.
+
+        `sizes` are the `relative_sizes` of the values, where the caller has them already.
+        """
         settings = self.settings
-        sizes = self.relative_sizes(values)[:, None] if settings.library else None
+        sizes = self.relative_sizes(values) if sizes is None else sizes
 
         def read(columns: slice | Array, rows: slice) -> Array:
             block = _measured(values.read(columns, rows), settings)
             if settings.is_logged and settings.floor is None:
                 return (
-                    block if sizes is None else np.subtract(block, np.log2(sizes[rows]), out=block)
+                    block
+                    if sizes is None
+                    else np.subtract(block, np.log2(sizes[rows, None]), out=block)
                 )
             if sizes is None:
                 return self.finish(_abundances(block, settings)) if settings.log else block
             block = _abundances(block, settings)
-            block /= sizes[rows]
+            block /= sizes[rows, None]
             return self.finish(block)
 
         if not len(self.quantiles):
@@ -77,11 +82,13 @@ class SampleScale:
             abundances *= np.float32(1e6 / self.reference.sum())
         return np.log2(abundances, out=abundances) if takes_log else abundances
 
-    def relative_sizes(self, values: Matrix) -> Array:
+    def relative_sizes(self, values: Matrix) -> Array | None:
         """Return each library's effective size over the reference's, on features that both have.
 
         It is NaN for an empty library, which is an assay that failed, and for one on another scale.
         """
+        if not self.settings.library:
+            return None
         settings, reference = self.settings, self.reference.reindex(values.features).to_numpy()
         shared = np.flatnonzero(reference > 0)
         if settings.library == "tmm" and len(shared) > (settings.size_features or len(shared)):

@@ -10,7 +10,7 @@ import pandas as pd
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
 from .correction import Correction, design_matrix
-from .sample_scale import Reader, SampleScale
+from .sample_scale import SampleScale
 from .settings import ScalerSettings
 
 FITTED = ("center", "scale", "lower", "upper", "fill")
@@ -54,11 +54,11 @@ class Scaler:
         return replace(self, fitted=self.fitted.iloc[kept], correction=self.correction.take(kept))
 
     def transform(
-        self, values: Matrix, covariates: pd.DataFrame | None = None, read: Reader | None = None
+        self, values: Matrix, covariates: pd.DataFrame | None = None, sizes: Array | None = None
     ) -> Array:
         """Normalise a modality's patients, with NaN where a selected feature is not measured.
 
-        `read` is ``samples.reader(values)``, where the caller has it already.
+        `sizes` are ``samples.relative_sizes(values)``, where the caller has them already.
         """
         positions = values.features.get_indexer(self.features)
         found = np.flatnonzero(positions >= 0)
@@ -70,7 +70,7 @@ class Scaler:
         if is_corrected := len(correction.terms) > 0:
             known = pd.DataFrame() if covariates is None else covariates
             design = design_matrix(correction.terms, known, values.patients)
-        read = read or self.samples.reader(values)
+        read = self.samples.reader(values, sizes)
         targets = slice(None) if len(found) == len(positions) else found
         for rows in block_slices(len(scaled), len(found)):
             block = read(positions[found], rows)

@@ -11,7 +11,7 @@ from .._utils.arrays import Array, block_slices
 from .combat import fit_correction, model_terms
 from .correction import DETECTION, Correction, design_matrix
 from .feature_summaries import summarize
-from .sample_scale import Reader, SampleScale, fit_sample_scale
+from .sample_scale import SampleScale, fit_sample_scale
 from .scaler import Scaler
 from .selection import select_features
 from .settings import Scale, ScalerSettings
@@ -31,8 +31,7 @@ class Fit:
 
     scaler: Scaler
     reasons: pd.Series  # why each feature was dropped; "" if it was selected
-    values: Matrix  # what it was fitted on
-    read: Reader  # of those values, with their library sizes already computed
+    sizes: pd.Series  # each patient's relative library size; empty if the scaler takes none
 
 
 def fit_scaler(
@@ -44,7 +43,8 @@ def fit_scaler(
 ) -> Fit:
     """Fit a scaler to a modality's values."""
     samples = fit_sample_scale(values, settings)
-    read, everyone = samples.reader(values), slice(None)
+    sizes = samples.relative_sizes(values)
+    read, everyone = samples.reader(values, sizes), slice(None)
     covariates = pd.DataFrame(covariates).reindex(values.patients)
     blocks = (read(run, everyone) for run in block_slices(*values.shape[::-1]))
     correction, design = correction_for(blocks, values.shape[1], covariates, settings)
@@ -72,7 +72,7 @@ def fit_scaler(
         correction.shifts[-1, gaps < np.mean(rates == 0) + _FEW_GAPS] = 0
         summary = pd.DataFrame(summarize(correction.apply(block, design)), summary.index)
     scaler = Scaler(settings, samples, _scaling(summary, settings.scale), correction)
-    return Fit(scaler, reasons, values, read)
+    return Fit(scaler, reasons, pd.Series(sizes, None if sizes is None else values.patients, float))
 
 
 def correction_for(

@@ -7,12 +7,21 @@ import pandas as pd
 
 from .. import _data
 from .._data import Data
+from .._data._storable import plain
 from .._utils.arguments import Names
+from .._utils.arrays import Array
 from .._utils.errors import MissingStepError, StaleResultError, examples
 from .correction import Correction
-from .provenance import forget_source, has_changed, record_source, saw_other_patients
+from .provenance import (
+    forget_source,
+    has_changed,
+    record_source,
+    recorded_sizes,
+    saw_other_patients,
+)
 from .sample_scale import SampleScale
 from .scaler import FITTED, Scaler
+from .scaler_fit import Fit
 from .selection import REASONS
 from .settings import ScalerSettings
 
@@ -22,13 +31,13 @@ KEY = "normalize"
 def store_scaler(
     data: Data,
     mod: str,
-    scaler: Scaler,
-    reasons: pd.Series,
+    fit: Fit,
     *,
     preset: str | None = None,
     automatic: bool = False,
 ) -> None:
     """Store a modality's scaler, replacing an earlier one. It is `automatic` if no user asked."""
+    scaler, reasons = fit.scaler, fit.reasons
     values = _data.matrix(data, mod, scaler.settings.layer)
     fitted = scaler.fitted.reindex(values.features)
     reference = scaler.samples.reference
@@ -55,7 +64,7 @@ def store_scaler(
                 "dropped": reasons[reasons != ""].value_counts().sort_index().to_dict(),
                 "n_selected": len(scaler.features),
                 "automatic": automatic,
-                **record_source(data, mod, values),
+                **record_source(data, mod, values, fit.sizes),
             },
             tables={
                 "quantiles": pd.DataFrame({"value": scaler.samples.quantiles}),
@@ -82,7 +91,7 @@ def normalized_mods(
     With a `preset`, only its scalers count; without `automatic`, only those that a user asked for.
     """
     stored = {
-        mod: _data.load(data, KEY, KEY, mod=mod)
+        mod: _record(data, mod)
         for mod in _data.modalities(data, mods)
         if _data.stored_keys(data, KEY, mod=mod)
     }
@@ -98,15 +107,24 @@ def stored_settings(data: Data, mod: str, layer: str | None) -> ScalerSettings |
     """Return the settings with which this layer of a modality was normalised, if it was."""
     if not normalized_mods(data, mod):
         return None
-    settings = _settings(_data.load(data, KEY, KEY, mod=mod))
+    settings = _settings(_record(data, mod))
     return settings if settings.layer == layer else None
 
 
 def fitted_on_others(data: Data, mod: str) -> bool:
     """Say whether a modality's scaler was fitted on patients who have since been taken out."""
-    result = _data.load(data, KEY, KEY, mod=mod)
+    result = _record(data, mod)
     values = _data.matrix(data, mod, result.params["layer"])
     return saw_other_patients(data, mod, values, result.values)
+
+
+def library_sizes(data: Data, mod: str, scaler: Scaler) -> Array | None:
+    """Return the relative library sizes under a modality's stored scaler; None if it takes none."""
+    if not scaler.settings.library:
+        return None
+    values = _data.matrix(data, mod, scaler.settings.layer)
+    sizes = recorded_sizes(data, mod, values, _record(data, mod).values)
+    return scaler.samples.relative_sizes(values) if sizes is None else sizes
 
 
 def excluded_features(data: Data, mod: str) -> pd.Index:
@@ -126,6 +144,12 @@ def stored_scalers(data: Data, mods: Names | None = None) -> dict[str, Scaler]:
             f"Not normalised yet: {examples(lacking)}. Run mu.pp.normalize(mdata) first."
         )
     return {mod: _stored_scaler(data, mod) for mod in ready}
+
+
+def _record(data: Data, mod: str) -> _data.Result:
+    """Read a scaler's settings and counts without its tables, which take longer."""
+    entry = _data.modality(data, mod).uns[KEY]
+    return _data.Result(KEY, plain(entry["params"]), plain(entry["values"]), {})
 
 
 def _settings(result: _data.Result) -> ScalerSettings:

@@ -1,29 +1,36 @@
 """What quality control found, for the steps that must act on it. Without it, nothing is found."""
 
-import numpy as np
 import pandas as pd
 
 from .. import _data
 from .._data import Data
 from .inputs import Inputs, ModalityInputs
+from .provenance import checksums
 
 KEY = "qc"  # in the cohort's uns, and in each modality's obsm
 
 
-def sample_table(data: Data, mod: str) -> pd.DataFrame | None:
-    """Return a modality's measures and flags by patient, if it has been checked."""
+def sample_table(data: Data, mod: str, *, current: bool = True) -> pd.DataFrame | None:
+    """Return a modality's measures and flags by patient, if it has been checked.
+
+    With `current`, a check of other values than those last normalised does not count.
+    """
     adata = _data.modality(data, mod)
-    if not (_data.stored_keys(data, KEY) and _data.is_ours(adata, KEY, "obsm")):
+    if not _data.is_ours(adata, KEY, "obsm"):
         return None
-    return _data.read_obsm(adata, KEY)
+    table = _data.read_obsm(adata, KEY).dropna(subset="checksum")
+    if current and not table["checksum"].equals(checksums(data, mod).reindex(table.index)):
+        return None
+    text = dict.fromkeys(["failure", "duplicate_of", "fits_patient", "apparent_sex"], object)
+    return table.astype(text | dict.fromkeys(["outlier", "mismatch", "keep"], bool))
 
 
 def bad_samples(data: Data, mod: str) -> pd.Index:
     """Return the patients whose sample in this modality failed, or is an outlier."""
-    table = sample_table(data, mod)
+    table = sample_table(data, _data.derived_modalities(data).get(mod, mod))
     if table is None:
         return pd.Index([], dtype=object)
-    return table.index[table[["failed", "outlier"]].notna().any(axis=1)]
+    return table.index[((table["failure"] != "") | table["outlier"]) & ~table["keep"]]
 
 
 def without_bad_samples(data: Data, inputs: Inputs) -> Inputs:
@@ -38,10 +45,11 @@ def without_bad_samples(data: Data, inputs: Inputs) -> Inputs:
 
 def near_copies(data: Data) -> pd.Series:
     """Map each patient who repeats another to the one who counts: the first by name."""
-    sets = pd.Series([], index=pd.Index([], dtype=object), dtype=np.float64)
-    for mod in _data.modalities(data):
-        if (table := sample_table(data, mod)) is not None:
-            sets = sets.combine_first(table["copy_set"].dropna())
-    names = sets.sort_index().index.to_series()
-    first = names.groupby(sets).transform("first") if len(sets) else names
+    tables = (sample_table(data, mod) for mod in _data.modalities(data))
+    found = [x.loc[~x["keep"], "copy_set"].dropna() for x in tables if x is not None]
+    if not any(map(len, found)):
+        return pd.Series([], index=pd.Index([], dtype=object), dtype=object)
+    sets = pd.concat(x for x in found if len(x)).groupby(level=0).first()
+    names = sets.index.to_series()
+    first = names.groupby(sets).transform("first")
     return first[first != names].rename(None)

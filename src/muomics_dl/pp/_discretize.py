@@ -135,7 +135,7 @@ def select_states(mdata: Data, mod: str, layer: str | None, dropped: pd.Series) 
     settings = ScalerSettings("binary", layer=layer, scale="none")
     fit = fit_scaler(_data.matrix(mdata, mod, layer), settings, exclude=dropped.index)
     fit.reasons.update(dropped)
-    store_scaler(mdata, mod, fit.scaler, fit.reasons, preset="young2017")
+    store_scaler(mdata, mod, fit, preset="young2017")
 
 
 def _expression_modality(mdata: Data, mod: str | None, cna: str | None) -> str:

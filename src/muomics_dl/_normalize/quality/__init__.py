@@ -1,0 +1,1 @@
+"""Quality control: failed samples, outliers, duplicates, swaps and sex."""
