@@ -10,6 +10,8 @@ from scipy import stats
 
 import muomics_dl as mu
 from muomics_dl import _data
+from muomics_dl._report import _quality
+from muomics_dl._report._study import Study
 from muomics_dl._utils.errors import StaleResultError
 from muomics_dl.tl._confounders import strong_confounders
 
@@ -116,7 +118,9 @@ def test_named_columns_copies_and_lookalikes():
         invasion_depth=np.arange(N),
     )
     table = assess(mdata, columns="rna:operator")
-    assert set(table.index) == {"rna:operator", "tcga_site", "rna_depth", "assay_pattern"}
+    technical = table.index[table["role"] != "unknown"]
+    assert set(technical) == {"rna:operator", "tcga_site", "rna_depth", "assay_pattern"}
+    assert set(table.index) - set(technical) == {"tumor_site", "platelets", "invasion_depth"}
     assert table.loc["rna:operator", "strong"]
     assert table.loc["assay_pattern", "strength"] == "untested"
     with pytest.raises(ValueError, match="No column 'freezer'"):
@@ -150,6 +154,7 @@ def test_plot_draws_the_table(mdata):
     mdata.obs["plate"] = mdata.obs["group"]
     table = assess(mdata, groupby="group")
     assert {"plate", "sex", "rna_depth", "assay_pattern"} <= set(table.index)
+    table = table[(table["role"] != "unknown") | table["strength"].isin(["strong", "moderate"])]
     ax = mu.pl.confounders(mdata)
     bars = sorted(ax.patches, key=lambda bar: bar.get_y())
     assert_allclose([bar.get_width() for bar in bars], table["effect"].dropna())
@@ -162,3 +167,35 @@ def test_plot_draws_the_table(mdata):
 def test_a_patient_with_two_samples_counts_once():
     mdata = cohort(patient=np.arange(N) // 2, purity=np.arange(N) // 2 % 7 / 10)
     assert assess(mdata).loc["purity", "n_patients"] == N / 2
+
+
+@pytest.mark.parametrize("name", ["study", "BatchID", "SeqBatch", "seq_run", "TMT_plex", "grp"])
+def test_a_column_that_equals_the_groups_is_found_whatever_its_name(name):
+    mdata = cohort(**{name: SUBTYPE.astype(int) * 7}, os_days=SUBTYPE.astype(int))
+    table = assess(mdata)
+    assert table.index[table["strong"]].tolist() == [name]
+    assert len(strong_confounders(mdata, "subtype")) == (name != "grp")
+    assert name.replace("_", " ") in _quality.findings(Study(mdata, "subtype"))[0].evidence
+
+
+def test_no_sign_of_it_needs_a_batch_to_test():
+    answers = []
+    for mdata in (cohort(), cohort(plate=np.arange(N) % 3)):
+        mu.tl.confounders(mdata)
+        answers.append(_quality.findings(Study(mdata, "subtype"))[0].answer)
+    assert answers == ["Cannot be ruled out", "No sign of it"]
+
+
+def test_each_warning_names_the_cure_that_fits():
+    purity = (SUBTYPE != "2") / 2 + np.arange(N) % 40 / 100
+    mdata = cohort(purity=purity, rna_obs={"plate": (SUBTYPE == "2") * 1541})
+    said = " ".join(strong_confounders(mdata, "subtype"))
+    assert "regress_out='purity'" in said
+    assert "batch={'rna': 'plate'}" in said
+
+
+def test_a_corrected_column_is_technical_whatever_its_name():
+    mdata = cohort(grp=np.where(SUBTYPE == "2", "x", "y"))
+    mu.pp.normalize(mdata, batch="grp")
+    assert assess(mdata).loc["grp", ["role", "corrected"]].tolist() == ["batch", True]
+    assert "it was corrected for" in strong_confounders(mdata, "subtype")[0]

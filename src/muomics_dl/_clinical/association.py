@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ TEST_COLUMNS = ["test", "statistic", "effect", "effect_kind", "p_value", "n_pati
 
 _FEW = 5  # patients in a group, or expected in a cell, below which chi-square tails mislead
 _MAX_LEVELS = 2000
+_SCREEN, _WORTH_REFINING = 199, 0.05
 
 
 class UntestableError(ValueError):
@@ -69,18 +71,18 @@ class Association:
             share = (statistic / n - (k - 1) * (levels - 1) / (n - 1)) / most if most > 0 else 0
         return float(np.sqrt(np.clip(share, 0, 1)))
 
-    def test(self, seed: int) -> dict[str, object]:
-        """Return a row of `TEST_COLUMNS`."""
+    def test(self, seed: int, *, screen: bool = False) -> dict[str, object]:
+        """Return a row of `TEST_COLUMNS`. With `screen`, a clearly large p gets few shuffles."""
         score = self._statistic(len(self.names))
         statistic = float(score(self.labels[None])[0])
         name, p_value = self._closed_form(statistic)
         if p_value is None:
-            p_value = permutation_p(
-                score,
-                self.labels,
-                n_permutations=default_permutations(len(self.labels)),
-                rng=stream(seed, "association"),
-            )
+            shuffled = partial(permutation_p, score, self.labels)
+            if screen:
+                p_value = shuffled(n_permutations=_SCREEN, rng=stream(seed, "screen"))
+            if p_value is None or p_value < _WORTH_REFINING:
+                n_permutations = default_permutations(len(self.labels))
+                p_value = shuffled(n_permutations=n_permutations, rng=stream(seed, "association"))
         kind = "rank_epsilon" if self.ranked else "cramers_v"
         row = (name, statistic, self.effect(), kind, float(p_value), len(self.labels), "")
         return dict(zip(TEST_COLUMNS, row, strict=True))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,27 +23,34 @@ _BATCH = re.compile(
     r"|^(study|cohort|data ?set|series)( ?id| name)?$"
 )
 _MEASURE = re.compile(
-    r"purity|\b(sex|gender|rin|cellularity|library size|total counts|(read|seq\w*) depth"
+    r"purity|\b(rin|cellularity|library size|total counts|(read|seq\w*) depth"
     r"|(scan|seq\w*|extraction|processing) date)\b|^depth$"
 )
 
 
+# "batch", "sex" and "measurement" are recorded technical factors; "derived" ones are read from the
+# assays. Any other column is "unknown": it may be biology, such as a histology.
+Role: TypeAlias = Literal["batch", "sex", "measurement", "derived", "unknown"]
+
+
 @dataclass(frozen=True)
 class Factor:
-    """Something other than the tumours' biology that could have formed the groups."""
+    """Something that could have formed the groups."""
 
     values: pd.Series  # as `read_variable` returns them, under the factor's name
     description: str
+    role: Role
+    corrected: bool = False  # whether normalisation removed it already
 
 
-def names_a_batch(name: str) -> bool:
-    """Say whether a column is named like batches, which are names even when written as numbers."""
-    return bool(_BATCH.search(_words(name)) and not _MEASURE.search(_words(name)))
-
-
-def names_a_technical_factor(name: str) -> bool:
-    """Say whether a column is named like something other than the tumours' biology."""
-    return bool(_BATCH.search(_words(name)) or _MEASURE.search(_words(name)))
+def role_of(name: str) -> Role:
+    """Say from its name alone what a column records."""
+    words = _words(name)
+    if re.search(r"\b(sex|gender)\b", words):
+        return "sex"
+    return (
+        "measurement" if _MEASURE.search(words) else "batch" if _BATCH.search(words) else "unknown"
+    )
 
 
 def _words(name: str) -> str:
@@ -54,7 +62,9 @@ def _words(name: str) -> str:
 def assess(factors: list[Factor], groups: pd.Series, seed: int) -> pd.DataFrame:
     """Return a row a factor, from the strongest down."""
     table = pd.DataFrame([_row(factor, groups, seed) for factor in factors])
-    table.insert(table.columns.get_loc("p_value") + 1, "fdr", fdr(table["p_value"]))
+    # The many other columns must not cost the technical factors their power.
+    adjusted = table["p_value"].groupby(table["role"] == "unknown").transform(fdr)
+    table.insert(table.columns.get_loc("p_value") + 1, "fdr", adjusted)
     largest = table[["effect", "group_effect"]].max(axis=1)
     strengths = {
         "untested": table["fdr"].isna(),
@@ -92,5 +102,12 @@ def _row(factor: Factor, groups: pd.Series, seed: int) -> dict[str, object]:
     else:
         effects = _group_effects(association)
         most_affected = association.names[int(np.argmax(np.round(effects, 9)))]
-        row |= association.test(seed) | {"group": most_affected, "group_effect": max(effects)}
-    return row | {"description": factor.description}
+        row |= association.test(seed, screen=True) | {
+            "group": most_affected,
+            "group_effect": max(effects),
+        }
+    return row | {
+        "description": factor.description,
+        "role": factor.role,
+        "corrected": factor.corrected,
+    }

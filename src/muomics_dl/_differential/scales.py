@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._utils.arrays import Array
-from .counts.libraries import Libraries
 
 _LARGEST_LOG = 50
 
@@ -11,17 +10,6 @@ _LARGEST_LOG = 50
 def varies(values: Array) -> Array:
     """Mark the columns that hold at least two different values."""
     return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-
-
-def logged(values: Array, kind: str, scale: str) -> Array:
-    """Return counts as log2 per million, other unlogged values as log2(x + 1), and the rest."""
-    if kind == "counts":
-        one_group = np.zeros(len(values), int)
-        libraries = Libraries.of(
-            values, one_group, rule="none", normalization="tmm", complete=False
-        )
-        return libraries.log_cpm(values)
-    return np.log2(values + 1) if scale == "linear" else values
 
 
 def check_counts(values: Array, mod: str, method: str) -> None:
@@ -42,8 +30,3 @@ def check_counts(values: Array, mod: str, method: str) -> None:
         f"method={method!r} needs raw counts, but modality {mod!r} {cause}. "
         f"Use method={cure}, or pass layer= a layer of counts."
     )
-
-
-def infer_scale(values: Array, kind: str) -> str:
-    """Use `_normalize.comparable.scale_in_use`."""
-    return "linear" if kind == "counts" or np.nanmax(values) > _LARGEST_LOG else "log2"

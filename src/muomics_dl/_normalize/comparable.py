@@ -11,14 +11,14 @@ from .._utils.arrays import Array
 from .covariates import read_covariates
 from .sample_scale import fit_sample_scale
 from .scaler_fit import correction_for
-from .scaler_store import stored_settings
+from .scaler_store import layer_settings
 from .settings import ScalerSettings, sample_settings
 from .value_scale import Form, ValueScale, value_scale
 
 
 def scale_in_use(data: Data, mod: str, layer: str | None, form: Form | None = None) -> ValueScale:
     """Return the decision on the scale, with what the user told `pp.normalize`, or says here."""
-    stored = stored_settings(data, mod, layer)
+    stored = layer_settings(data, mod, layer)
     scale = value_scale(data, mod, layer, kind=stored.kind if stored else None)
     if stored and stored.scale == "zscore":  # a paper's min-max scaling takes no logarithm
         overruled = stored.log != (scale.form == "linear") and scale.kind != "counts"
@@ -60,7 +60,7 @@ def corrected_values(data: Data, mod: str, columns: Array, layer: str | None = N
     """Return the `log_values` of some features, less what `pp.normalize` corrected for."""
     values = _data.matrix(data, mod, layer)
     block = log_values(values, scale_in_use(data, mod, layer), columns)
-    settings = stored_settings(data, mod, layer)
+    settings = layer_settings(data, mod, layer)
     if settings and settings.corrected and settings.kind not in ("binary", "copy_number"):
         covariates = read_covariates(data, mod, settings).reindex(values.patients)
         correction, design = correction_for(

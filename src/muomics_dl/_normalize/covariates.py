@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._clinical.confounding import names_a_batch
+from .._clinical.confounding import role_of
 from .._clinical.variables import as_numbers, as_text
 from .._data import Data
 from .._utils.arguments import as_list
 from .._utils.errors import examples
 from .combat import MIN_BATCH
-from .scaler_store import stored_settings
+from .scaler_store import layer_settings
 from .settings import ScalerSettings
 
 _MAX_CODES = 10
@@ -40,13 +40,13 @@ def read_covariates(data: Data, mod: str, settings: ScalerSettings) -> pd.DataFr
 
 def corrected_columns(data: Data, mod: str, layer: str | None) -> list[str]:
     """List the columns that `pp.normalize` corrected this layer for, and that are still there."""
-    settings = stored_settings(data, mod, layer)
+    settings = layer_settings(data, mod, layer)
     return [name for name in settings.corrected if column_for(data, mod, name)] if settings else []
 
 
 def adjustment(data: Data, mod: str, layer: str | None, patients: pd.Index) -> pd.DataFrame:
     """Return the `corrected_columns` as a test's covariates, with a value for every patient."""
-    settings = stored_settings(data, mod, layer) or ScalerSettings("continuous")
+    settings = layer_settings(data, mod, layer) or ScalerSettings("continuous")
     covariates = read_covariates(data, mod, settings).reindex(patients)
     for name, values in covariates.items():
         if name in as_list(settings.batch):
@@ -77,7 +77,7 @@ def _check_batch(values: pd.Series, mod: str) -> None:
     sizes, name = as_text(values).value_counts(), str(values.name)
     in_large = sizes[sizes >= MIN_BATCH].sum()
     numbers = pd.to_numeric(sizes.index.to_series(), errors="coerce")
-    is_declared = isinstance(values.dtype, pd.CategoricalDtype) or names_a_batch(name)
+    is_declared = isinstance(values.dtype, pd.CategoricalDtype) or role_of(name) == "batch"
     if len(sizes) > 2 and numbers.notna().all():
         is_many = len(sizes) > _MAX_CODES
         looks_measured = (numbers % 1 != 0).any() or (is_many and in_large < 0.8 * sizes.sum())

@@ -52,7 +52,12 @@ def refuse_mixed_scales(bulk: Bulk) -> None:
     if not (unlogged.any() and logged.any()):
         return
     logged &= tail < np.sqrt(np.median(tail[unlogged])) * 1.25
-    if logged.any() and np.median(top[unlogged]) > 8 * np.median(top[logged]):
+    if not logged.any():
+        return
+    # Logarithms are all of one size, and the others' would be of that size in base 2, e or 10.
+    low, usual, high = np.quantile(top[logged], [0.1, 0.5, 0.9])
+    others = np.median(top[unlogged])
+    if high < 1.75 * low and others > 8 * usual and 0.6 < np.log2(others) / usual < 5:
         patients = bulk.source.patients
         raise ValueError(
             f"Modality {bulk.source.name!r} mixes two scales: {logged.sum()} samples look logged "

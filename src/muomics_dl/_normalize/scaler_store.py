@@ -103,11 +103,16 @@ def normalized_mods(
     ]
 
 
-def stored_settings(data: Data, mod: str, layer: str | None) -> ScalerSettings | None:
+def stored_settings(data: Data, mod: str) -> ScalerSettings:
+    """Return the settings of a modality that has been normalised."""
+    return _settings(_record(data, mod))
+
+
+def layer_settings(data: Data, mod: str, layer: str | None) -> ScalerSettings | None:
     """Return the settings with which this layer of a modality was normalised, if it was."""
-    if not normalized_mods(data, mod):
+    if not _data.stored_keys(data, KEY, mod=mod):
         return None
-    settings = _settings(_record(data, mod))
+    settings = stored_settings(data, mod)
     return settings if settings.layer == layer else None
 
 

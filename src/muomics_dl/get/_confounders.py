@@ -12,7 +12,9 @@ def confounders(
 
     A row has the ``factor``, its ``strength`` and whether it is ``strong``; the ``test``,
     ``effect``, ``p_value`` and ``fdr``; and the ``group`` that the factor sets apart most, with
-    that ``group_effect``.
+    that ``group_effect``. Its ``role`` is ``"batch"``, ``"sex"`` or ``"measurement"`` for a
+    recorded technical factor, ``"derived"`` for one read from the assays, and ``"unknown"`` for any
+    other column, which may well be biology. ``corrected`` says whether normalisation removed it.
 
     Parameters
     ----------

@@ -7,11 +7,21 @@ from .._clinical.confounding import STRONG_EFFECT
 from .._utils.text import format_p
 from . import _style
 
+_MOST_OTHERS = 8
 _COLORS = {"strong": "#d55e00", "moderate": "#e69f00", "weak": "#56b4e9", "none": _style.GREY}
 
 
-def confounders(mdata: _data.Data, *, key: str = "confounders", ax: Axes | None = None) -> Axes:
+@_style.plot
+def confounders(
+    mdata: _data.Data,
+    *,
+    key: str = "confounders",
+    width: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw each factor's effect size, over all groups and for the group that it affects most.
+
+    Every technical factor is drawn, and up to eight other columns that the groups follow.
 
     Parameters
     ----------
@@ -19,6 +29,8 @@ def confounders(mdata: _data.Data, *, key: str = "confounders", ax: Axes | None 
         A cohort on which :func:`muomics_dl.tl.confounders` has run.
     key
         That tool's ``key_added``.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw.
 
@@ -31,7 +43,11 @@ def confounders(mdata: _data.Data, *, key: str = "confounders", ax: Axes | None 
     'Effect size, corrected for chance'
     """
     table = get.confounders(mdata, key=key)
-    ax = _style.axes(ax, 7.8, max(2.4, 0.9 + 0.3 * len(table)))
+    if "role" in table:  # of the columns that are not technical, only the closest few
+        other = table[table["role"] == "unknown"]
+        closest = other[other["strength"].isin(["strong", "moderate"])].head(_MOST_OTHERS)
+        table = table.drop(other.index.difference(closest.index)).reset_index(drop=True)
+    ax = _style.axes(ax, width or _style.PAGE, max(2.0, 0.8 + 0.22 * len(table)))
     tested = table[table["strength"] != "untested"]
     handles, labels = [], []
     for strength, color in _COLORS.items():

@@ -7,26 +7,21 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._clinical.confounding import Factor, assess, could_be_strong
+from .._clinical.confounding import Factor, Role, assess, could_be_strong, role_of
 from .._clinical.variables import as_categories, codes_as_levels, known_groups, read_variable
-from .._utils.arrays import Array
+from .._data._kinds import Bulk
+from .._normalize.covariates import column_for
+from .._normalize.scaler_store import normalized_mods, stored_settings
+from .._normalize.screening import near_copies
+from .._utils.arguments import as_list
 from .._utils.errors import NothingToCompareError
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._columns import named_columns
 
-# Batches are names even when they are written as numbers.
-_BATCH = re.compile(
-    r"(?<![a-z])(batch|plate|platform|cent(er|re)|institution|flow_?cell|lane|tss)(?![a-z])"
-    # Only a site that sends samples: "tumor_site" and "primary_site" are anatomy.
-    r"|(^|:|source.|collection.|study.)site(.id|.code)?$",
-    re.I,
-)
-_OTHER = re.compile(
-    r"(?<![a-z])(purity|sex|gender|library.size|total.counts|(read|seq\w*).depth)(?![a-z])"
-    r"|(^|:)depth$",
-    re.I,
-)
+# Censored outcomes have their own tests.
+_OUTCOME = re.compile(r"_(days|months|event)$|^(days_to|vital|os_|dss_|pfs_|dfs_)", re.I)
+_UNEVEN_TOTALS = 0.05  # of their mean; per-million values have none
 _TCGA_SITE = r"(?i)^TCGA[-._]([0-9A-Z]{2})[-._]"
 
 
@@ -40,8 +35,8 @@ def confounders(
 ) -> None:
     """Test whether the groups follow how the data were made, rather than the tumours.
 
-    Looks for plate, site, platform, batch, purity and sex in the cohort's ``obs`` and in each
-    modality's; reads the site from TCGA ids, and depth from counts; and notes which assays each
+    It tests every column of the cohort's ``obs`` and of each modality's, except survival. It also
+    reads the site from TCGA ids, each assay's depth and detection rate, and which assays each
     patient lacks. A factor is *strong* if its FDR is under 0.05 and its bias-corrected effect
     size, over all groups or for one against the rest, is 0.5 or more.
 
@@ -52,9 +47,9 @@ def confounders(
     groupby
         The ``obs`` column of groups. Patients with no label are left out.
     columns
-        More columns to test; ``"rna:operator"`` names one of a modality. Numbers count as
-        measurements, unless the column is categorical, is named like a batch, or holds at most
-        ten whole numbers.
+        Columns that are technical though their names do not show it; ``"rna:step2"`` names one of a
+        modality. Numbers count as measurements, unless the column is categorical, is named like a
+        batch, or holds at most ten whole numbers.
     rng
         Seeds the permutation tests.
     key_added
@@ -70,15 +65,16 @@ def confounders(
     >>> mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 100}, missing=0)
     >>> mdata.obs["plate"] = mdata.obs["true_subtype"] == "1"
     >>> mu.tl.confounders(mdata, groupby="true_subtype")
-    >>> mu.get.confounders(mdata).query("strong")["factor"].tolist()
+    >>> mu.get.confounders(mdata).query("strong and role == 'batch'")["factor"].tolist()
     ['plate']
     """
     _data.check_key(mdata, key_added)
     seed = resolve_seed(rng)
     groups = _independent(mdata, _data.compared_groups(mdata, groupby))
     named = named_columns(mdata, "columns", columns, groups.index, taken=[groupby])
-    read = _column_factors(mdata, groups, named)
-    factors = [*read, *_derived_factors(mdata, groups.index)]
+    read = _column_factors(mdata, groups, named, every=True)
+    table = assess([*read, *_derived_factors(mdata, groups.index)], groups, seed)
+    table = table[(table["role"] != "unknown") | (table["strength"] != "untested")]
     _data.store(
         mdata,
         key_added,
@@ -86,25 +82,29 @@ def confounders(
         params={"groupby": groupby, "columns": [v.name for v in named], "seed": seed},
         sources=_data.Sources(
             groupby=groupby,
-            columns=[*(str(factor.values.name) for factor in read), *_data.sample_columns(mdata)],
+            columns=[
+                *(name for name in table["factor"] if _data.has_column(mdata, name)),
+                *_data.sample_columns(mdata),
+            ],
             mods=list(_matrices(mdata)),
         ),
-        tables={"tests": assess(factors, groups, seed)},
+        tables={"tests": table},
     )
 
 
 def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
-    """Describe in plain words each factor that :func:`confounders` would call strong."""
+    """Name each technical factor that :func:`confounders` would call strong, and its cure."""
     try:
         groups = _independent(data, _data.groups(data, groupby))
     except NothingToCompareError:
         return []
-    read = _column_factors(data, groups, [])
+    read = _column_factors(data, groups, [], every=False)
     factors = [*read, *_derived_factors(data, groups.index)]
     if not any(could_be_strong(factor, groups) for factor in factors):
         return []
     return [
-        f"{row.description} (effect size {max(row.effect, row.group_effect):.2f})"
+        f"{row.description} (effect size {max(row.effect, row.group_effect):.2f}; "
+        f"{_cure(row.factor, row.role, corrected=row.corrected)})"
         for row in assess(factors, groups, seed=0).itertuples()
         if row.strong
     ]
@@ -113,39 +113,81 @@ def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
 def _independent(data: _data.Data, labels: pd.Series) -> pd.Series:
     """Keep the known labels, one a patient."""
     known = known_groups(labels).dropna()
-    return known[_data.one_per_patient(data, known.index)]
+    return known[_data.one_per_patient(data, known.index)].drop(
+        near_copies(data).index, errors="ignore"
+    )
 
 
-def _column_factors(data: _data.Data, groups: pd.Series, named: list[pd.Series]) -> list[Factor]:
-    """Read the columns that the user named, then those whose names mark them as technical."""
-    variables = {str(variable.name): variable for variable in named}
+def _cure(factor: str, role: Role, *, corrected: bool) -> str:
+    mod, _, column = factor.rpartition(":")
+    target = repr({mod: column} if mod else column)
+    if corrected:
+        return "it was corrected for, so its effect is not a simple shift"
+    if factor == "tcga_site":
+        return "hospitals also see different patients"
+    return {
+        "batch": f"mu.pp.normalize(batch={target}) removes it",
+        "measurement": f"mu.pp.normalize(regress_out={target}) removes it",
+        "sex": "mu.pp.normalize(exclude=) can leave out the sex chromosomes' features",
+    }.get(role, "compare with a run without that assay, by mods=")
+
+
+def _column_factors(
+    data: _data.Data, groups: pd.Series, named: list[pd.Series], *, every: bool
+) -> list[Factor]:
+    """Read the columns that the user named, then the technical ones, or `every` other."""
+    corrected, asked = _corrected(data), {str(variable.name): variable for variable in named}
+    skipped = {groups.name, *_data.written_columns(data), *_data.sample_columns(data)}
     site = _site_from_ids(groups.index)
-    skipped = {groups.name, *_data.written_columns(data)}
-    for name in _data.column_names(data):
-        if name in skipped or not (_BATCH.search(name) or _OTHER.search(name)):
+    factors: list[Factor] = []
+    for name in dict.fromkeys([*asked, *corrected, *_data.column_names(data)]):
+        role, is_chosen = corrected.get(name) or role_of(name), name in asked or name in corrected
+        is_other = role == "unknown" and not is_chosen
+        if name in skipped - set(asked) or (is_other and (not every or _OUTCOME.search(name))):
             continue
         values = _data.column(data, name).loc[groups.index]
         try:
+            # Batches are names even when they are written as numbers.
             variable = (
                 as_categories(values).cat.as_unordered()
-                if _BATCH.search(name) and not _OTHER.search(name)
+                if role == "batch"
                 else read_variable(values)
             )
-        except ValueError as error:  # a column that nobody asked for must not stop the rest
+        except (
+            TypeError,
+            ValueError,
+        ) as error:  # a column that nobody asked for must not stop the rest
             log.warning("The test of confounders leaves out a column. %s", error)
             continue
-        if name in variables or not _is_copy(variable, [site, *variables.values()]):
-            variables[name] = variable
-    return [Factor(codes_as_levels(v), _in_words(data, name)) for name, v in variables.items()]
+        if is_chosen or not _is_copy(variable, [site, *(factor.values for factor in factors)]):
+            variable = codes_as_levels(variable)
+            if role == "unknown" and is_chosen:
+                role = "batch" if isinstance(variable.dtype, pd.CategoricalDtype) else "measurement"
+            factors.append(Factor(variable, _in_words(data, name), role, name in corrected))
+    return factors
+
+
+def _corrected(data: _data.Data) -> dict[str, Role]:
+    """Return the columns that normalisation corrected any modality for, and their roles."""
+    roles: dict[str, Role] = {}
+    for mod in normalized_mods(data):
+        settings = stored_settings(data, mod)
+        for name in settings.corrected:
+            if source := column_for(data, mod, name):
+                is_lone = source.startswith(f"{_data.LONE_MODALITY}:")
+                is_batch = name in as_list(settings.batch)
+                roles[name if is_lone else source] = "batch" if is_batch else "measurement"
+    return roles
 
 
 def _is_copy(variable: pd.Series, others: Iterable[pd.Series]) -> bool:
     """Spot a column, such as each modality's site, that only repeats one of the same name."""
-    known = variable.dropna().astype(object)
     bare_name = str(variable.name).rpartition(":")[2]
     return any(
         str(other.name).rpartition(":")[2] == bare_name
-        and known.equals(other.loc[known.index].astype(object))
+        and (known := variable.dropna().astype(object)).equals(
+            other.loc[known.index].astype(object)
+        )
         for other in others
     )
 
@@ -164,23 +206,31 @@ def _derived_factors(data: _data.Data, patients: pd.Index) -> Iterator[Factor]:
     """Yield the factors that need no column: site from ids, depth, and missing assays."""
     site = _site_from_ids(patients)
     if site.count():
-        yield Factor(site.rename("tcga_site"), "the site that sent the sample")
+        yield Factor(site.rename("tcga_site"), "the site that sent the sample", "batch")
     lacking = {}
     for mod, values in _matrices(data).items():
-        measured, totals = (pd.Series(part, values.patients) for part in _row_summaries(values))
-        lacking[mod] = ~patients.isin(measured.index[measured])
-        if _data.kind_of(data, mod) == "counts":
-            depth = totals[measured].reindex(patients)
-            yield Factor(depth.rename(f"{mod}_depth"), f"{mod} sequencing depth")
+        kind = _data.kind_of(data, mod)
+        samples = _row_summaries(values, zeros_missing=kind == "intensities")
+        samples = samples[samples["measured"] > 0].reindex(patients)
+        lacking[mod], totals = samples["measured"].isna(), samples["total"]
+        is_unlogged = kind == "intensities" or (kind == "continuous" and Bulk(values).is_unlogged)
+        if kind == "counts" or (is_unlogged and totals.std() > _UNEVEN_TOTALS * totals.mean()):
+            words = "sequencing depth" if kind == "counts" else "total signal"
+            yield Factor(totals.rename(f"{mod}_depth"), f"{mod} {words}", "derived")
+        if samples["measured"].std() > 0.01 * values.shape[1]:
+            rate = samples["measured"].rename(f"{mod}_detection")
+            yield Factor(rate, f"{mod} detection rate", "derived")
     patchy = pd.DataFrame(lacking, index=patients).loc[:, lambda frame: frame.any()]
     for mod in patchy:
         yield Factor(
-            as_categories(patchy[mod]).rename(f"lacks_{mod}"), f"whether {mod} was measured"
+            as_categories(patchy[mod]).rename(f"lacks_{mod}"),
+            f"whether {mod} was measured",
+            "derived",
         )
     if patchy.shape[1] != 1:
         patterns = np.unique(patchy.to_numpy(), axis=0, return_inverse=True)[1]
         pattern = as_categories(pd.Series(patterns, patients, name="assay_pattern"))
-        yield Factor(pattern, "which assays were measured")
+        yield Factor(pattern, "which assays were measured", "derived")
 
 
 def _matrices(data: _data.Data) -> dict[str, _data.Matrix]:
@@ -192,11 +242,13 @@ def _matrices(data: _data.Data) -> dict[str, _data.Matrix]:
     }
 
 
-def _row_summaries(values: _data.Matrix) -> tuple[Array, Array]:
-    """Return whether each patient has any value, and the sum of their values."""
-    measured, totals = np.zeros(values.shape[0], bool), np.zeros(values.shape[0])
-    for _, block in values.column_blocks():
-        finite = np.isfinite(block)
-        measured |= finite.any(axis=1)
-        totals += block.sum(axis=1, dtype=np.float64, where=finite)
-    return measured, totals
+def _row_summaries(values: _data.Matrix, *, zeros_missing: bool) -> pd.DataFrame:
+    """Return how many values each patient has, and their sum."""
+    measured, totals = np.full(values.shape[0], values.shape[1]), np.zeros(values.shape[0])
+    for rows, block in values.row_blocks():
+        with np.errstate(invalid="ignore"):  # infinities of both signs
+            totals[rows] = block.sum(axis=1)
+        if zeros_missing or not np.isfinite(totals[rows]).all():
+            known = np.isfinite(block) & (block != 0 if zeros_missing else True)
+            measured[rows], totals[rows] = known.sum(axis=1), block.sum(axis=1, where=known)
+    return pd.DataFrame({"measured": measured, "total": totals}, values.patients)

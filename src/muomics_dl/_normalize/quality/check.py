@@ -64,7 +64,7 @@ def check_samples(
         if len(rows) < LEAST_SAMPLES:
             continue
         points[mod] = rows, Samples(block)
-        if sex.count():
+        if sex.count() and not is_discrete:
             table.loc[names, "apparent_sex"] = apparent_sex(
                 values, scaler.settings, block, sex[names]
             )

@@ -44,6 +44,7 @@ def measure(values: Matrix, scaler: Scaler, sizes: Array | None) -> tuple[pd.Dat
         },
         index=values.patients,
     )
+    table["level"] -= table["level"][n_finite > 0].median()
     is_discrete = settings.kind in ("binary", "copy_number") or n_zeros > 0.25 * n_finite.sum()
     has, failure = n_finite > 0, np.full(len(table), "", dtype=object)
     signs = {

@@ -62,6 +62,9 @@ def apparent_sex(
         found if genes is None else genes
         for genes, found in zip(named, _markers(normalized, is_male, is_female), strict=True)
     ]
+    if scores[0] is None and scores[1] is not None:  # without XIST, a woman's tumour is no man's
+        place = _place(scores[1], is_male, is_female)
+        return "" if place is None else np.where(place < _NEAR, "female", "")
     maleness = [_place(x, is_male, is_female) for x in scores if x is not None]
     if not (maleness := [x for x in maleness if x is not None]):
         return ""

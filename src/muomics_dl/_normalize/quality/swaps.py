@@ -111,6 +111,7 @@ def _match(predicted: Array, observed: Array, rows: Array, n_patients: int) -> M
     one_way = np.minimum(one_way, one_way[best]) - _ONE_WAY_MARGIN * usual
     owners, gain = np.where(one_way > gain, best, owners), np.maximum(one_way, gain)
     is_swapped = (gain > least) & (fit + fit[owners] < usual)
+    is_swapped &= np.maximum(fit, fit[owners]) < 0.8 * usual
     is_foreign = match.separation * (usual / 2 - fit) / spread > _STRANGER_ODDS
     match.owner[rows[chosen]] = np.where(is_swapped, rows[chosen[owners]], -1)
     match.evidence[rows[chosen]] = np.where(
