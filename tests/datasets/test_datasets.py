@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import pytest
 
 import muomics_dl as mu
+from muomics_dl.datasets import _download
 
 A, B = "TCGA-A3-0001", "TCGA-A3-0002"
 RNA = "/TCGA.KIRC.sampleMap/HiSeqV2.gz"
@@ -41,7 +42,11 @@ class Handler(BaseHTTPRequestHandler):
         path = unquote(self.path)
         self.server.requests.append(path)
         if path not in self.server.files:
-            self.send_error(404)
+            self.send_error(self.server.absent)
+            return
+        if path in self.server.busy:
+            self.server.busy.remove(path)
+            self.send_error(403)
             return
         body = self.server.files[path]
         self.send_response(200)
@@ -57,6 +62,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(_download, "_PAUSES_SECONDS", (0, 0))
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
         zipped.writestr("ReactomePathways.gmt", "Hypoxia\tR-HSA-1\tVEGFA\tCA9\n")
@@ -71,6 +77,7 @@ def server(monkeypatch):
         httpd.files = {path: text.encode() for path, text in files.items()}
         httpd.files |= {RNA: gzip.compress(httpd.files[RNA]), "/sets.zip": archive.getvalue()}
         httpd.requests, httpd.cut, httpd.states_length = [], None, True
+        httpd.absent, httpd.busy = 404, []
         httpd.url = f"http://127.0.0.1:{httpd.server_port}"
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield httpd
@@ -86,7 +93,42 @@ def test_tcga_downloads_once(server, tmp_path):
     server.requests.clear()
     normals = mu.datasets.tcga("KIRC", samples="normal", url=server.url, cache=tmp_path)
     assert normals["rna"].X.tolist() == [[9]]
-    assert server.requests == []
+    assert not set(server.requests) & set(server.files)
+
+
+def table(patients):
+    ids = "\t".join(f"TCGA-A3-{i:04}-01" for i in range(1, patients + 1))
+    return gzip.compress((f"sample\t{ids}\ncg1" + "\t0.5" * patients + "\n").encode())
+
+
+@pytest.mark.parametrize(("newer", "expected"), [(3, 20), (19, 19), (0, 20)])
+def test_each_study_gets_its_own_platform(server, tmp_path, newer, expected):
+    server.files["/TCGA.KIRC.sampleMap/HumanMethylation27.gz"] = table(20)
+    if newer:
+        server.files["/TCGA.KIRC.sampleMap/HumanMethylation450.gz"] = table(newer)
+    mdata = mu.datasets.tcga("KIRC", mods="methylation", url=server.url, cache=tmp_path)
+    assert mdata.n_obs == expected
+    assert len(list(tmp_path.rglob("HumanMeth*.gz"))) == 1
+    if newer:
+        left = f"left out, with its {20 + newer - expected} patients"
+        assert left in mu.get.reading(mdata)["decision"].tolist()
+        asked = {"mods": "methylation", "platforms": {"methylation": "HumanMethylation450"}}
+        assert mu.datasets.tcga("KIRC", url=server.url, cache=tmp_path, **asked).n_obs == newer
+
+
+def test_a_refusal_is_tried_again_and_never_cached(server, tmp_path):
+    server.absent, server.busy = 403, [RNA, RNA]
+    assert list(mu.datasets.tcga("KIRC", url=server.url, cache=tmp_path).mod) == ["rna"]
+    server.files["/TCGA.KIRC.sampleMap/miRNA_GA_gene.gz"] = table(2)
+    assert list(mu.datasets.tcga("KIRC", url=server.url, cache=tmp_path).mod) == ["mirna", "rna"]
+
+
+def test_the_cache_serves_when_the_hub_is_down(server, tmp_path, caplog):
+    mu.datasets.tcga("KIRC", url=server.url, cache=tmp_path)
+    server.shutdown()
+    server.server_close()
+    assert mu.datasets.tcga("KIRC", url=server.url, cache=tmp_path)["rna"].n_obs == 2
+    assert "out of reach" in caplog.text
 
 
 @pytest.mark.parametrize("states_length", [True, False])
@@ -96,7 +138,9 @@ def test_an_interrupted_download_leaves_nothing(server, tmp_path, states_length,
     with pytest.raises(OSError, match=f"Could not download .*{Path(cut).name}"):
         mu.datasets.tcga("KIRC", mods="rna", url=server.url, cache=tmp_path)
     kept = {path.name for path in tmp_path.rglob("*") if path.is_file()}
-    assert kept <= {"KIRC_clinicalMatrix", "KIRC_survival.txt"} - {Path(cut).name}
+    assert kept <= {"KIRC_clinicalMatrix", "KIRC_survival.txt", "HiSeqV2.gz.header"} - {
+        Path(cut).name
+    }
 
     server.cut = None
     assert mu.datasets.tcga("KIRC", mods="rna", url=server.url, cache=tmp_path).n_obs == 2
@@ -127,6 +171,7 @@ def test_reactome(server, tmp_path):
     with pytest.raises(OSError, match="Could not download"):
         mu.datasets.reactome(url=url, cache=tmp_path)
     server.files["/sets.zip"] = whole
+    server.requests.clear()
     for _ in range(2):
         assert mu.datasets.reactome(url=url, cache=tmp_path) == {"Hypoxia": ["VEGFA", "CA9"]}
-    assert len(server.requests) == 2
+    assert len(server.requests) == 1

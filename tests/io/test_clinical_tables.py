@@ -105,11 +105,12 @@ def test_rows_that_agree_are_merged(obs_of):
     assert obs["drug"].dropna().to_dict() == {"P2": "a"}
 
 
-def test_a_time_of_unknown_unit_is_not_guessed(write, caplog):
+def test_a_time_of_unknown_unit_is_not_guessed(write):
     path = write("clinical.tsv", "id|time|status\nP1|12|1\nP2|24|0\n")
-    mdata = mu.io.read_cohort({"rna": pd.DataFrame(1.5, ["P1", "P2"], ["g1"])}, clinical=path)
-    assert "os_days" not in mdata.obs
-    assert "time_unit='months'" in caplog.text
+    tables = {"rna": pd.DataFrame(1.5, ["P1", "P2"], ["g1"])}
+    with pytest.raises(ValueError, match=r"'time' does not say.*unit = .months."):
+        mu.io.read_cohort(tables, clinical=path)
+    mdata = mu.io.read_cohort(tables, patients_in="rows")
     mu.io.add_clinical(mdata, path, time="time", time_unit="months")
     assert_survival(mdata.obs, [365.25, 730.5], [1, 0])
 

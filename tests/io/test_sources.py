@@ -95,7 +95,7 @@ def test_gct_with_annotations(read):
 
 MAF = (
     "#version 2.4\nHugo_Symbol|Variant_Classification|Tumor_Sample_Barcode\n"
-    f"TP53|Missense_Mutation|{A}-01A\nTP53|Nonsense_Mutation|{A}-01B\nVHL|Frame_Shift_Del|{A}-01B\n"
+    f"TP53|Missense_Mutation|{A}-01A\nTP53|Nonsense_Mutation|{A}-01A-2\nVHL|Frame_Shift_Del|{A}-01A-2\n"
     f"MYC|Splice_Site|{A}-06A\nTP53|Silent|{B}-01A\nUnknown|Missense_Mutation|{B}-01A\n"
 )
 
@@ -110,7 +110,7 @@ def test_maf(write):
 
 
 def test_a_list_of_sequenced_samples_hides_no_call(write):
-    path = write("calls.maf", f"#sequenced_samples: {A}-03 {C}-03\n" + MAF.replace("-01B", ""))
+    path = write("calls.maf", f"#sequenced_samples: {A}-03 {C}-03\n" + MAF.replace("-01A-2", ""))
     path.write_text(path.read_text().replace("-01A", "").replace("MYC\tSplice_Site", "MYC\tSilent"))
     assert rows(mu.io.read_maf(path)) == {A: [1, 1], B: [0, 0], C: [0, 0]}
 
@@ -124,7 +124,7 @@ def test_a_patient_who_was_not_sequenced_is_missing(write, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (MAF.replace("Hugo_Symbol", "Gene"), "no column 'Hugo_Symbol'"),
+        (MAF.replace("Hugo_Symbol", "Locus"), "no column 'Hugo_Symbol'"),
         (MAF.replace("Silent", "odd"), "whether the Variant_Classification 'odd' is silent"),
         (MAF + "TP53|Missense", "line 9.*truncated"),
     ],

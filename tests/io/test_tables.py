@@ -143,10 +143,10 @@ def test_positions_are_not_ids(read):
         read("Chr|Start|P1|P2\n1|5|1|2\n1|20|3|4\n")
 
 
-def test_one_value_a_line_is_refused(read):
+def test_one_value_a_line_under_unknown_names_is_refused(read):
     rows = [f"TCGA-A3-000{i}-01|g{j}|1.5\n" for i in range(2) for j in range(3)]
     with pytest.raises(ValueError, match="one value a line"):
-        read("sample|gene|value\n" + "".join(rows), patients_in=None)
+        read("who|what|much\n" + "".join(rows), patients_in=None)
 
 
 def test_transposed_annotations_are_not_patients(read):

@@ -96,9 +96,6 @@ def variable_type(variable: pd.Series) -> VariableType:
     return "ordinal" if variable.cat.ordered else "categorical"
 
 
-kind_of = variable_type
-
-
 def _spells_measurements(values: pd.Series, categories: pd.Series) -> bool:
     # Saving an AnnData turns text into categories of text, so only other categories are a choice.
     if categories.cat.ordered or (

@@ -31,22 +31,48 @@ NO_LEVEL = MISSING | {
 # Missing among numbers and in the standard columns; elsewhere "-" and "none" may be a level.
 UNKNOWN = NO_LEVEL | {"-", "none", "nd", "n.d."}
 
-_EVENTS = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y", "dead", "deceased", "died", "death"), 1.0),
-    **dict.fromkeys(("0", "false", "f", "no", "n", "alive", "living", "censored"), 0.0),
-    **{"event": 1.0, "wahr": 1.0, "falsch": 0.0, "lost to follow-up": 0.0},
+_YES_OR_NO = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr"), 1.0),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "falsch"), 0.0),
+}
+_ANY_EVENT = {
+    **dict.fromkeys(("event", "dead", "deceased", "died", "death", "dod"), 1.0),
+    **dict.fromkeys(("no event", "censored", "alive", "living", "ned", "lost to follow up"), 0.0),
+}
+_OF_DISEASE = ("dead of disease", "died of disease", "dead with tumor", "dead with disease")
+_OF_OTHER_CAUSES = ("died of other causes", "dead of other causes", "dead tumor free", "doc")
+_RELAPSE = {
+    **dict.fromkeys(("recurred", "recurrence", "relapse", "relapsed", "progressed"), 1.0),
+    **dict.fromkeys(("progression", "recurred progressed", "metastasis", *_OF_DISEASE), 1.0),
+    **dict.fromkeys(("diseasefree", "disease free", "progressionfree", "progression free"), 0.0),
+    **dict.fromkeys(("no recurrence", "not recurred", "no relapse", "no progression"), 0.0),
+}
+_EVENTS_OF = {
+    "os": {"doc": 1.0, "awd": 0.0},
+    "dss": {**dict.fromkeys(_OF_DISEASE, 1.0), **dict.fromkeys((*_OF_OTHER_CAUSES, "awd"), 0.0)},
 }
 
 
-def event_code(cell: str) -> float | None:
-    """Read a vital status: 1 for a death, 0 if censored, NaN if unknown, None if it is none."""
-    word = cell.lower()
-    if word in UNKNOWN:
+def is_plain_yes_or_no(cell: str) -> bool:
+    """Say whether a cell takes its meaning from its column's name, as 1 and TRUE do."""
+    return _plain(cell) in _YES_OR_NO
+
+
+def _plain(cell: str) -> str:
+    return " ".join(re.findall(r"-?\d+|[^\W\d_]+", re.sub(r"(?<=\d)[.,]0*$", "", cell.lower())))
+
+
+def event_code(cell: str, endpoint: str = "os") -> float | None:
+    """Read a status: 1 for an event, 0 if censored, NaN if unknown, None if it is no status."""
+    if cell.lower() in UNKNOWN:
         return float("nan")
-    # Such as 1.0, cBioPortal's 1:DECEASED, and "dead of disease".
-    return _EVENTS.get(
-        re.sub(r"^([01])(?:[.,]0*|:.*)$|^(dead|alive)\b.*", r"\1\2", word.rstrip("."))
-    )
+    # In cBioPortal's "1:DECEASED" the word decides, and the number only if the word is unknown.
+    numbered = re.fullmatch(r"(\d) ?[:=-] ?(\D+)", cell)
+    text = _plain(numbered[2] if numbered else cell)
+    if endpoint == "os" and re.match(r"(dead|died|deceased|alive|living) (?!or )", text):
+        text = text.partition(" ")[0]  # whatever the cause
+    meanings = _YES_OR_NO | _ANY_EVENT | _EVENTS_OF.get(endpoint, _RELAPSE)
+    return meanings.get(text, _YES_OR_NO.get(numbered[1]) if numbered else None)
 
 
 def time_unit(time: str) -> str | None:

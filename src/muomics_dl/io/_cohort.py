@@ -1,55 +1,54 @@
 """Tables to MuData."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-import anndata
-import mudata
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _data
+from .._clinical.words import ENDPOINTS
 from .._data import Data
-from .._utils.errors import check_choice
+from .._utils.arguments import as_list
 from .._utils.files import PathLike
-from .._utils.progress import log
 from ._assemble import assemble
 from ._clinical.join import add_clinical
-from ._clinical.records import Clinical, read_records
-from ._folder import is_surely_a_table, list_folder, modality_name
-from ._sources.cbioportal import read_cbioportal
-from ._sources.gdc import find_sample_sheets, read_gdc
-from ._tables.archives import is_archive, unpacked
-from ._tables.cells import NotATableError, existing
-from ._tables.column_roles import ClinicalTableError
-from ._tables.frames import anndata_table, frame_table
-from ._tables.matrix import read_table
-from ._tables.measurements import Measurements, TextSettings
-from ._tables.orientation import check_patients_in
-from ._tables.sample_ids import SAMPLE_CHOICES, barcode
+from ._clinical.records import Clinical, Records, listed, read_given, read_records
+from ._decisions import Reading
+from ._folder import Folder, modality_name, read_folder
+from ._settings import Axis, Samples, Settings, cohort_settings
+from ._sources.cbioportal import is_study, read_study
+from ._sources.formats import open_stored, read_assay
+from ._sources.gdc import find_sample_sheets, read_download
+from ._tables.archives import unpacked
+from ._tables.cells import existing
+from ._tables.frames import anndata_table
+from ._tables.orientation import axes_asked
+from ._tables.sample_ids import barcode
 
-Source: TypeAlias = PathLike | pd.DataFrame | AnnData
+Assay: TypeAlias = PathLike | pd.DataFrame | AnnData
 
-_ASSAY_NAME = re.compile(r"rna|expr|count|prot|rppa|meth|cn[av]|copy|mut", re.I)
+_FLOATS = {"age", *(f"{name}_{part}" for name in ENDPOINTS for part in ("days", "event"))}
 
 
 def read_cohort(
-    source: PathLike | Mapping[str, Source],
+    source: PathLike | Mapping[str, Assay],
     *,
     clinical: Clinical | None = None,
-    samples: str = "primary",
-    patients_in: str | Mapping[str, str] | None = None,
+    samples: Samples | None = None,
+    patients_in: Axis | Mapping[str, Axis] | None = None,
+    features: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
+    settings: Settings | None = None,
 ) -> MuData:
     """Read one table an assay, and join them by patient id.
 
-    Tables may be delimited text (compressed or not), xlsx, GCT, MAF, Parquet or h5ad, with the
-    patients in rows or in columns. Values are never transformed. Aliquots of a tumour, and rows of
-    one gene, are averaged, or summed if they are counts. :doc:`/reading` has every rule.
+    Tables may have the patients in rows or in columns, and values are never transformed. Where a
+    file can be read in two ways, it is refused, and the message gives the setting that decides.
+    :func:`~muomics_dl.get.reading` lists what was decided, and :doc:`/reading` has the formats
+    and the rules.
 
     Parameters
     ----------
@@ -62,16 +61,23 @@ def read_cohort(
         folder, such as ``clinical.tsv`` or ``samples.tsv``.
     samples
         Which of a patient's samples to read, where barcodes or a sample sheet tell them apart:
-        ``"primary"``; ``"tumor"`` (the primary, or else a recurrence or a metastasis);
-        ``"metastasis"``; ``"normal"``; or ``"all"``, for one row a sample.
+        ``"primary"`` (the default); ``"tumor"`` (the primary, or else a recurrence or a
+        metastasis); ``"metastasis"``; ``"normal"``; or ``"all"``, for one row a sample, with its
+        patient in ``obs["patient"]``.
     patients_in
         ``"rows"`` or ``"columns"``, for all tables or by modality. Needed only where neither the
         ids nor the format tell.
+    features
+        Names of features that the tables have, such as a model's, for all tables or by modality.
+        They show which way round a table is, even one of a single patient. They filter nothing.
     decimal
         ``"."`` or ``","``. Needed only for numbers with thousands separators, and where
         ``1.234`` could be either.
     encoding
-        The encoding of the text files.
+        The encoding of the text files, if it is not UTF-8.
+    settings
+        A file like ``cohort.toml``, or a dictionary of the same shape, that states what would
+        otherwise be inferred. By default the folder's own ``cohort.toml``. Arguments come first.
 
     Returns
     -------
@@ -93,140 +99,115 @@ def read_cohort(
     P1   730.50       0.0
     P2   365.25       1.0
     """
-    check_choice("samples", samples, SAMPLE_CHOICES)
-    options = TextSettings(encoding, decimal)
     if isinstance(source, pd.DataFrame | AnnData | MuData):
         raise TypeError("Give each table a name: mu.io.read_cohort({'rna': table}).")
-    if not isinstance(source, Mapping):
-        path = existing(source)
-        if path.is_dir() or is_archive(path):
-            with unpacked(path) as folder:
-                return _read_folder(folder, clinical, samples, patients_in, options)
-        if path.suffix.lower() == ".h5mu":
-            return _read_h5mu(path, clinical, samples, options)
-        source = {modality_name(path): path}
+    given = {"samples": samples, "decimal": decimal, "encoding": encoding}
+    if isinstance(source, Mapping):
+        reading = Reading(cohort_settings(settings, None, **given))
+        found = _read_tables(dict(source), clinical, reading)
+    else:
+        with unpacked(existing(source)) as path:
+            reading = Reading(cohort_settings(settings, path if path.is_dir() else None, **given))
+            if path.suffix.lower() == ".h5mu":
+                return _read_h5mu(path, clinical, reading, settings)
+            if not path.is_dir():
+                found = _read_tables({modality_name(path): path}, clinical, reading)
+            elif is_study(path):
+                return read_study(path, reading, clinical)
+            elif find_sample_sheets(path):
+                return read_download(path, reading, clinical)
+            else:
+                found = _read_folder(path, clinical, reading)
+    if not isinstance(features, Mapping):
+        features = dict.fromkeys(found.tables, as_list(features))
+    mdata = assemble(
+        found.tables,
+        found.clinical,
+        reading,
+        patients_in=axes_asked(patients_in, found.tables),
+        features=_by_table(features, found),
+    )
+    found.check_sizes(mdata)
+    return mdata
 
-    sources = dict(source)
-    if clinical is None and len(sources) > 1:
-        clinical = sources.pop("clinical", None)
-    _check_sources(sources)
-    check_patients_in(patients_in, sources)
-    records = read_records(clinical, options)
-    sources = {mod: _opened(item) for mod, item in sources.items()}
-    tables = {mod: _table(mod, item, options) for mod, item in sources.items()}
-    if clinical is None and len(sources) == 1:
-        records = read_records([_obs(item) for item in sources.values() if _has_obs(item)], options)
-    return assemble(tables, records, samples, patients_in)
+
+def _by_table(features: Mapping[str, Iterable[str]], found: Folder) -> dict[str, list[str]]:
+    """Give each table its features, or all of them if its file has another name."""
+    named = {mod: as_list(names) for mod, names in features.items()}
+    return {
+        mod: named.get(mod) or [n for names in named.values() for n in names]
+        for mod in found.tables
+    }
 
 
-def _check_sources(sources: Mapping[str, Source]) -> None:
-    if not sources:
+def _read_folder(folder: Path, clinical: Clinical | None, reading: Reading) -> Folder:
+    paths = {existing(t).resolve() for t in listed(clinical) if not isinstance(t, pd.DataFrame)}
+    found = read_folder(folder, reading, None if clinical is None else paths)
+    if not found.tables:
+        raise ValueError(
+            f"{folder} has no table of measurements, such as rna.tsv or mirna.csv.gz. A subfolder "
+            "is read only if it has a file for each sample."
+        )
+    found.clinical += read_given(clinical, reading)
+    return found
+
+
+def _read_tables(items: dict[str, Assay], clinical: Clinical | None, reading: Reading) -> Folder:
+    if clinical is None and len(items) > 1:
+        clinical = items.pop("clinical", None)
+    if not items:
         raise ValueError("There is no table to read: give at least one modality.")
-    for mod, item in sources.items():
+    for mod, item in items.items():
         if not isinstance(mod, str) or not mod.strip(".") or set(mod) & set("/\\"):
             raise ValueError(f"{mod!r} cannot name a modality: use a plain name with no slash.")
         if not isinstance(item, pd.DataFrame | AnnData):
-            existing(item)
+            items[mod] = existing(item)
+    found = Folder(clinical=read_given(clinical, reading))
+    for mod, item in items.items():
+        if isinstance(item, Path):
+            source = reading.file(item, mod)
+            item = open_stored(item) if item.suffix.lower() == ".h5ad" else item
+        else:
+            what = "AnnData" if isinstance(item, AnnData) else "data frame"
+            source = reading.source(mod, f"The {what} {mod!r}")
+        found.add(mod, table := read_assay(item, source), "it was passed as one")
+        if clinical is None and isinstance(item, Path) and table.has_characteristics:
+            found.clinical.append(read_records(item, source))
+        elif clinical is None and isinstance(item, AnnData) and len(items) == 1:
+            is_clinical = bool(set(item.obs) - {"site", "plate", "patient"})
+            found.clinical = _obs_as_clinical(item, reading) if is_clinical else []
+    return found
 
 
-def _stored(path: Path) -> Data:
-    """Open an h5ad or h5mu file."""
-    read = mudata.read_h5mu if path.suffix.lower() == ".h5mu" else anndata.read_h5ad
-    try:
-        with _data.mudata_options():
-            return read(path)
-    except (OSError, KeyError, ValueError) as error:
-        raise ValueError(f"{path} is truncated, or is no {path.suffix} file ({error}).") from None
-
-
-def _opened(item: Source) -> Source:
-    if isinstance(item, pd.DataFrame | AnnData):
-        return item
-    path = existing(item)
-    if path.suffix.lower() == ".parquet":
-        return pd.read_parquet(path)
-    return _stored(path) if path.suffix.lower() == ".h5ad" else path
-
-
-def _has_obs(item: Source) -> bool:
-    return isinstance(item, AnnData) and bool(set(item.obs) - {"site", "plate"})
-
-
-def _obs(data: Data) -> pd.DataFrame:
-    return pd.DataFrame(data.obs).rename_axis("sample")
-
-
-def _table(mod: str, item: Source, options: TextSettings) -> Measurements:
-    if isinstance(item, pd.DataFrame):
-        return frame_table(f"The data frame {mod!r}", item, options)
-    if isinstance(item, AnnData):
-        return anndata_table(f"The AnnData {mod!r}", item)
-    return read_table(existing(item), options)
-
-
-def _read_folder(
-    folder: Path,
-    clinical: Clinical | None,
-    samples: str,
-    patients_in: str | Mapping[str, str] | None,
-    options: TextSettings,
-) -> MuData:
-    if (folder / "meta_study.txt").is_file():
-        return read_cbioportal(
-            folder, clinical=clinical, samples=samples, encoding=options.encoding
-        )
-    if find_sample_sheets(folder):
-        return read_gdc(folder, clinical=clinical, samples=samples, encoding=options.encoding)
-    files = list_folder(folder)
-    given = clinical if isinstance(clinical, list | tuple) else [clinical]
-    named = {existing(item).resolve() for item in given if isinstance(item, str | Path)}
-    assays = {mod: path for mod, path in files.assays.items() if path.resolve() not in named}
-    check_patients_in(patients_in, assays)
-    records = read_records(files.clinical if clinical is None else clinical, options)
-    tables = {}
-    for mod, path in assays.items():
-        try:
-            tables[mod] = _table(mod, _opened(path), options)
-        except ClinicalTableError:
-            if _ASSAY_NAME.search(mod):
-                raise
-            log.warning(f"{path} holds survival, so it is a clinical table and not an assay.")
-            records += read_records(path if clinical is None else None, options)
-        except NotATableError as error:
-            if is_surely_a_table(path):
-                raise
-            log.warning(f"Ignored: {error}")
-    if not tables:
-        raise ValueError(
-            f"{folder} has no table of measurements, such as rna.tsv or mirna.csv.gz. "
-            "Subfolders are not read."
-        )
-    return assemble(tables, records, samples, patients_in)
+def _obs_as_clinical(data: Data, reading: Reading) -> list[Records]:
+    # mudata 0.3 copies the modalities' columns here, with a colon in their names.
+    obs = pd.DataFrame(data.obs[[name for name in data.obs if ":" not in name]])
+    return read_given(obs.rename_axis("sample") if len(obs.columns) else None, reading)
 
 
 def _read_h5mu(
-    path: Path, clinical: Clinical | None, samples: str, options: TextSettings
+    path: Path, clinical: Clinical | None, reading: Reading, settings: Settings | None
 ) -> MuData:
     """Return a saved cohort as it is, unless its rows are still aliquots and not patients."""
-    mdata = _stored(path)
-    found = [barcode(name) for name in mdata.obs_names]
+    mdata, stated = open_stored(path), reading.settings
     # mudata reads whole floats back as integers, and as nullable ones if any is missing.
     mdata.obs = mdata.obs.astype({name: float for name in mdata.obs if _was_float(mdata.obs[name])})
-    if samples == "primary" and not any(sample and sample.plate for sample in found):
+    has_aliquots = any(sample and sample.plate for sample in map(barcode, mdata.obs_names))
+    if stated.samples == "primary" and not has_aliquots:
         if clinical is not None:
-            add_clinical(mdata, clinical, decimal=options.decimal, encoding=options.encoding)
+            add_clinical(
+                mdata, clinical, decimal=stated.decimal, encoding=stated.encoding, settings=settings
+            )
         return mdata
-    tables = {mod: anndata_table(f"{path} ({mod})", adata) for mod, adata in mdata.mod.items()}
-    if clinical is None and _cohort_columns(mdata.obs):
-        clinical = _obs(mdata)[_cohort_columns(mdata.obs)]
-    return assemble(tables, read_records(clinical, options), samples)
+    tables = {
+        mod: anndata_table(reading.source(mod, f"{path} ({mod})"), adata)
+        for mod, adata in mdata.mod.items()
+    }
+    records = (
+        _obs_as_clinical(mdata, reading) if clinical is None else read_given(clinical, reading)
+    )
+    return assemble(tables, records, reading)
 
 
 def _was_float(column: pd.Series) -> bool:
-    is_standard = column.name in ("os_days", "os_event", "age")
-    return column.dtype.kind in "iuf" and (is_standard or bool(column.hasnans))
-
-
-def _cohort_columns(obs: pd.DataFrame) -> list[str]:
-    """List a cohort's columns, less the copies that mudata 0.3 makes of its modalities'."""
-    return [name for name in obs if ":" not in name]
+    return column.dtype.kind in "iuf" and (column.name in _FLOATS or bool(column.hasnans))

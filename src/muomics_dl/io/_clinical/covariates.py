@@ -5,19 +5,19 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from ..._clinical.words import UNKNOWN
-from ..._utils.progress import log
 from ..._utils.units import DAYS_IN
-from .._tables.annotations import blanked, categories, one_spelling, typed
+from .._decisions import STATED
+from .._tables.annotations import categories, one_spelling, typed
 from .._tables.numbers import looks_numeric
-from .endpoints import numbers
+from .._tables.outcome_names import unit_in
 from .records import Records
 
 _AGES = (
-    "age ageyears ageatinitialpathologicdiagnosis ageatindex yearstobirth diagnosisage "
-    "daystobirth birthdaysto ageatdiagnosis"
+    "age ageyears ageinyears ageatinitialpathologicdiagnosis ageatindex yearstobirth diagnosisage "
+    "daystobirth birthdaysto ageatdiagnosis donorageatdiagnosis ageatdiagnosisyears "
+    "ageatdiagnosisindays agedays ageindays agemonths ageinmonths ageinmonth"
 )
-_OLDEST = 130
+_OLDEST = 120
 _BOUND = re.compile(r"^[<>≤≥]=? ?(?=\d)|(?<=\d)(\+| or older)$")  # registries cap ages: ">89"
 _SEXES = {"m": "male", "f": "female", "male": "male", "female": "female"}
 
@@ -27,10 +27,11 @@ def _stage(cell: str) -> str:
 
 
 _TEXT_COLUMNS: dict[str, tuple[str, Callable[[str], str]]] = {
-    "sex": ("sex gender sexatbirth", lambda cell: _SEXES.get(cell.lower(), cell)),
+    "sex": ("sex gender sexatbirth donorsex", lambda cell: _SEXES.get(cell.lower(), cell)),
     "stage": (
         "stage ajccpathologictumorstage ajccpathologicstage pathologicstage tumorstage "
-        "tumourstage figostage clinicalstage ajccclinicalstage",
+        "tumourstage tumorstagepathological pathologicalstage "
+        "figostage clinicalstage ajccclinicalstage",
         _stage,
     ),
     "grade": (
@@ -40,42 +41,76 @@ _TEXT_COLUMNS: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def read_covariates(records: Records) -> dict[str, pd.Series]:
-    """Read the standard columns that the table has, each named for the column it came from."""
+def read_covariates(records: Records) -> dict[str, pd.Series | None]:
+    """Read the standard columns, each named for the column it came from. None is no age."""
     found = {"age": _age(records)}
     for standard, (keys, respell) in _TEXT_COLUMNS.items():
-        if filled := _filled(records, standard, keys):
-            name, cells = filled[0]
+        for name in _filled(records, standard, keys)[:1]:
+            cells = records.known(name)
             if name == standard and name in records.dtypes:
                 found[standard] = cells.astype(records.dtypes[name])
             else:
                 cells = one_spelling(cells if name == standard else cells.map(respell))
                 found[standard] = typed(cells, records.notation(name)).rename(name)
-    return {standard: column for standard, column in found.items() if column is not None}
+            _record(records, standard, [name])
+    return found
 
 
-def _filled(records: Records, standard: str, keys: str) -> list[tuple[str, pd.Series]]:
+def _filled(records: Records, standard: str, keys: str) -> list[str]:
+    if (stated := getattr(records.source.stated, standard)) is not None:
+        return [records.stated(stated)] if stated else []
     names = sorted(records.find(keys.split()), key=lambda name: name != standard)
-    columns = [(name, blanked(records.cells[name], UNKNOWN)) for name in names]
-    return [(name, cells) for name, cells in columns if cells.any()]
+    return [name for name in names if records.known(name).any()]
+
+
+def _record(records: Records, standard: str, names: list[str]) -> None:
+    source = records.source
+    evidence = STATED if getattr(source.stated, standard) else "its name"
+    option = source.line(standard, names[0]) if len(names) == 1 else ""
+    source.decide(f"{standard} is from {' or '.join(map(repr, names))}", evidence, option)
 
 
 def _age(records: Records) -> pd.Series | None:
     """Read the age in years. Projects in one GDC table give it in different columns."""
-    age = None
-    for name, cells in _filled(records, "age", _AGES):
-        unbounded = cells.str.replace(_BOUND, "", regex=True)
-        if unbounded[unbounded != ""].map(looks_numeric).mean() < 0.5:
+    age, used = None, []
+    for name in _filled(records, "age", _AGES):
+        cells = records.known(name).str.replace(_BOUND, "", regex=True)
+        if cells[cells != ""].map(looks_numeric).mean() < 0.5:
             if name == "age":  # age groups
-                return categories(cells).rename(name)
-            continue
-        years = numbers(records, name, unbounded)
-        if years.median() < -_OLDEST:  # days from the diagnosis back to the birth
-            years = -years // DAYS_IN["years"]
-        if name == "age":
-            return years
-        if years.median() <= _OLDEST:
+                return categories(records.known(name)).rename(name)
+        elif (age is None or age.isna().any()) and (
+            years := _years(records, name, cells)
+        ) is not None:
+            used += [name] * (age is None or bool((age.isna() & years.notna().to_numpy()).any()))
             age = years if age is None else age.where(age.notna(), years.to_numpy())
-        elif age is None:
-            log.warning(f"{records.source}: {name!r} is too large for years, so it is not 'age'.")
+        if name == "age":
+            break
+    if age is None:
+        return None
+    _record(records, "age", used)
+    if (impossible := (age < 0) | (age > _OLDEST)).any():
+        ids = age.index[impossible].unique().tolist()
+        evidence = f"it is not between 0 and {_OLDEST} years"
+        records.source.decide(
+            f"left out the age of {len(ids)} patients", evidence, ids=ids, warn=True
+        )
+        return age.mask(impossible)
     return age
+
+
+def _years(records: Records, name: str, cells: pd.Series) -> pd.Series | None:
+    source, values = records.source, records.numbers(name, cells)
+    is_gdc = values.median() > 12 * _OLDEST and name.endswith("age_at_diagnosis")  # in days
+    unit = source.stated.age_unit or unit_in(name) or ("days" if is_gdc else "years")
+    if unit != "years":
+        # Days to birth are counted back from the diagnosis.
+        return values.abs() * DAYS_IN[unit] // DAYS_IN["years"]
+    # A few may be slips or codes. More show that the column is in months or days.
+    if (values.dropna().abs().unique() > _OLDEST).mean() <= 0.1 or (
+        values.abs().median() <= _OLDEST and len(set(values[values.abs() > _OLDEST])) == 1
+    ):
+        return values
+    unit = "months" if values.abs().max() < 12 * _OLDEST else "days"
+    evidence = f"it is too large for years; {source.line('age_unit', unit)} would read it"
+    source.decide(f"{name!r} is not read as the age", evidence, warn=True)
+    return None

@@ -8,25 +8,21 @@ import numpy as np
 import pandas as pd
 
 from ... import _data
-from ..._clinical.words import MISSING, UNKNOWN
+from ..._clinical.words import ENDPOINTS, MISSING
 from ..._data import Data
-from ..._utils.errors import examples
-from ..._utils.progress import log
+from ..._utils.errors import check_choice, examples
+from ..._utils.units import DAYS_IN
+from .._decisions import Reading
+from .._settings import EndpointSettings, Settings, cohort_settings
 from .._tables.annotations import CODE, blanked, one_spelling, typed
-from .._tables.column_names import IDS, key
-from .._tables.measurements import TextSettings
+from .._tables.column_names import is_id_name
 from .._tables.numbers import Notation, looks_numeric
-from .._tables.sample_ids import (
-    SAMPLE_CODES,
-    Sample,
-    barcode,
-    common_spellings,
-    loose,
-    no_shared_patient,
-)
+from .._tables.sample_ids import Sample, barcode, common_spellings, loose, no_shared_patient
+from .._tables.sample_types import SAMPLE_CODES, types_in_ids
 from .covariates import read_covariates
-from .endpoints import Outcomes, SurvivalSettings, check_events, read_outcomes
-from .records import Clinical, Records, identify_rows, read_records
+from .endpoints import days_followed, read_endpoints
+from .records import Clinical, Records, agreed, one_a_patient, read_given
+from .row_ids import identify_rows
 
 _MAX_LEVELS = 50  # a column with more values holds ids or remarks, which stay as typed
 
@@ -40,21 +36,23 @@ def add_clinical(
     time_unit: str | None = None,
     overwrite: bool = False,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
+    settings: Settings | None = None,
 ) -> None:
     """Add clinical data to a cohort, matched by patient id.
 
-    Writes the table's columns to ``obs``, as numbers or categories, and from them
-    ``obs["os_days"]``, ``obs["os_event"]``, ``obs["age"]``, ``obs["sex"]``, ``obs["stage"]`` and
-    ``obs["grade"]`` where the table has them. :doc:`/reading` lists the names that are known.
+    Writes the table's columns to ``obs``, as numbers or categories. Where the table has them, it
+    also writes ``os_days`` and ``os_event``, other endpoints such as ``pfs_days`` and
+    ``pfs_event``, and ``age``, ``sex``, ``stage`` and ``grade``. :doc:`/reading` lists the names
+    that are known, and :func:`~muomics_dl.get.reading` says which columns were used.
 
     Parameters
     ----------
     mdata
         The cohort.
     clinical
-        A file or a data frame, from Xena, Firehose, biotab, the GDC, cBioPortal or LinkedOmics,
-        or your own. Of a list of tables, the first that has a column supplies it.
+        A file or a data frame, from Xena, Firehose, biotab, the GDC, cBioPortal, LinkedOmics,
+        ICGC, CPTAC or GEO, or your own. Of several tables, the first that has a column supplies it.
     time, event
         The columns of survival time and of death, where their names are not known ones.
     time_unit
@@ -62,7 +60,7 @@ def add_clinical(
     overwrite
         Replace columns of the same name. By default the table may fill their gaps, and must not
         contradict them.
-    decimal, encoding
+    decimal, encoding, settings
         As in :func:`read_cohort`.
 
     Examples
@@ -76,20 +74,56 @@ def add_clinical(
     {'TCGA-OR-A5J1': 'yes'}
     """
     names = _data.patients(mdata)
-    named = SurvivalSettings(time, event, time_unit)
-    tables = read_records(clinical, TextSettings(encoding, decimal))
+    # The rows are there already, so no sample is chosen by its type.
+    reading = Reading(
+        cohort_settings(settings, None, samples="all", decimal=decimal, encoding=encoding)
+    )
+    tables = read_given(clinical, reading)
+    _state_survival(tables, EndpointSettings(time, time_unit, event))
     patients = names.to_series()
     if _data.has_column(mdata, "patient"):
         patients = _data.column(mdata, "patient").astype(object).fillna(patients).astype(str)
     targets = {name: barcode(name) or Sample(patient) for name, patient in patients.items()}
-    identify_rows(tables, set(map(loose, [*names, *patients])))
-    columns = clinical_columns(tables, targets, named)
+    known = {loose(name): name for name in (*names, *patients)}
+    hints = {
+        name: sample
+        for records in tables
+        for column in {records.cells.columns[0], *filter(is_id_name, records.cells)}
+        for name, sample in types_in_ids(set(records.cells[column]), set(known.values())).items()
+        if loose(sample.patient) in known and loose(name) not in known
+    }
+    identify_rows(tables, known | {loose(name): name for name in hints}, hints)
+    columns = clinical_columns(tables, targets)
     if not overwrite:
         for name in columns.columns.intersection(mdata.obs.columns):
             columns[name] = _filled_in(_data.column(mdata, name), columns[name])
     with _data.writing(mdata):
         for name, values in columns.items():
             mdata.obs[name] = values.reindex(mdata.obs_names)
+        reading.store(mdata)
+
+
+def _state_survival(tables: Sequence[Records], named: EndpointSettings) -> None:
+    """Apply the arguments that name survival to the tables that have such columns."""
+    if named.unit is not None:
+        check_choice("time_unit", named.unit, DAYS_IN)
+    present = [column for records in tables for column in records.cells]
+    for name in {named.time, named.event} - {None, *present}:
+        raise ValueError(f"No clinical column {name!r}; there are {examples(present, 15)}.")
+    for records in tables:
+        stated = records.source.stated
+        given = {
+            role: value
+            for role, value in vars(named).items()
+            if value and (role == "unit" or value in records.cells)
+        }
+        if (named.time or named.event) and not given.keys() - {"unit"}:
+            survival = None
+        elif given:
+            survival = replace(stated.endpoints.get("os") or EndpointSettings(), **given)
+        else:
+            continue
+        records.source.stated = replace(stated, endpoints=stated.endpoints | {"os": survival})
 
 
 def _filled_in(old: pd.Series, new: pd.Series) -> pd.Series:
@@ -110,39 +144,37 @@ def _filled_in(old: pd.Series, new: pd.Series) -> pd.Series:
     return merged if (old.isna() & new.notna()).any() else old
 
 
-def clinical_columns(
-    tables: Sequence[Records], targets: Mapping[str, Sample], named: SurvivalSettings
-) -> pd.DataFrame:
+def clinical_columns(tables: Sequence[Records], targets: Mapping[str, Sample]) -> pd.DataFrame:
     """Make the `obs` columns of the cohort's rows, whose names and patients are in `targets`."""
-    for name in (named.time, named.event):
-        if name is not None and not any(name in records.cells for records in tables):
-            present = [column for records in tables for column in records.cells]
-            raise ValueError(f"No clinical column {name!r}; there are {examples(present, 15)}.")
-    columns: dict[str, pd.Series] = {}
-    for records in tables:
-        # In a few patients, events coded 1/2 could pass for 0/1, so every row is looked at.
-        check_events(records, named)
-        found = _columns_of(_matched(records, targets), named)
-        # A time and an event belong together, so a table that has both replaces a lone one.
-        if {"os_days", "os_event"} <= found.keys() and not {
-            "os_days",
-            "os_event",
-        } <= columns.keys():
-            columns |= {name: found[name] for name in ("os_days", "os_event")}
-        columns |= {name: values for name, values in found.items() if name not in columns}
     index = pd.Index(list(targets), dtype=object)
+    matches = [(records, _matched(records, targets)) for records in tables]
+    followed = pd.Series(np.nan, index)
+    for records, rows in matches:
+        followed = np.fmax(followed, days_followed(records, rows).reindex(index))
+    columns: dict[str, pd.Series] = {}
+    for records, rows in matches:
+        found = _columns_of(records, rows, followed)
+        # A time and an event belong together, so a table that has both replaces a lone one.
+        for pair in ({f"{name}_days", f"{name}_event"} for name in ENDPOINTS):
+            if pair <= found.keys() and not pair <= columns.keys():
+                columns |= {name: found[name] for name in sorted(pair)}
+        if repeated := [
+            name for name in found if columns.get(name, found[name]) is not found[name]
+        ]:
+            records.source.decide(f"left out {examples(repeated)}", "an earlier table has them")
+        columns |= {name: values for name, values in found.items() if name not in columns}
     return pd.DataFrame({name: values.reindex(index) for name, values in columns.items()}, index)
 
 
-def _matched(records: Records, targets: Mapping[str, Sample]) -> Records:
-    """Keep the rows that describe the cohort, indexed by the names of its rows."""
+def _matched(records: Records, targets: Mapping[str, Sample]) -> pd.Series:
+    """Find the positions of the rows that describe the cohort, under the names of its rows."""
     row_ids = records.cells.index.tolist()
     theirs = {*row_ids, *(sample.patient for sample in records.samples)}
     ours = {*targets, *(sample.patient for sample in targets.values())}
     spelled = common_spellings(
         {
             "the cohort": [name for name in ours if not barcode(name)],
-            records.source: [name for name in theirs if not barcode(name)],
+            str(records.source): [name for name in theirs if not barcode(name)],
         }
     )
     by_sample, by_patient = defaultdict(list), defaultdict(list)
@@ -152,18 +184,25 @@ def _matched(records: Records, targets: Mapping[str, Sample]) -> Records:
         if row_ids[i] != patient:
             by_sample[spelled.get(row_ids[i], row_ids[i])].append(i)
 
-    rows, names = [], []
+    rows, names, samples_read = [], [], records.source.reading.samples_read
     for name, target in targets.items():
         found = by_sample.get(spelled.get(name, name))
         if not found:
             found = by_patient.get(spelled.get(target.patient, target.patient), [])
-            found = _closest(found, records.samples, target.code)
+            read = [i for i in found if row_ids[i] in samples_read and row_ids[i] != target.patient]
+            found = _closest(read or found, records.samples, target.code)
         rows += found
         names += [name] * len(found)
     if not rows:
         raise no_shared_patient(records.source, row_ids, targets)
-    _log_unmatched(records, targets, names, rows)
-    return replace(records, cells=records.cells.iloc[rows].set_axis(pd.Index(names, dtype=object)))
+    source = records.source
+    if lacking := sorted(targets.keys() - set(names)):
+        evidence = f"it has rows for the other {len(set(names))}"
+        source.decide(f"no row for {len(lacking)} patients", evidence, ids=lacking, warn=True)
+    used = {records.samples[i].patient for i in rows}
+    if unused := sorted({sample.patient for sample in records.samples} - used):
+        source.decide(f"left out {len(unused)} patients", "they are in no assay", ids=unused)
+    return pd.Series(rows, pd.Index(names, dtype=object))
 
 
 def _primary_diagnoses(records: Records) -> list[int]:
@@ -184,91 +223,36 @@ def _closest(rows: list[int], samples: list[Sample], code: str) -> list[int]:
     return rows
 
 
-def _log_unmatched(
-    records: Records, targets: Mapping[str, Sample], names: list[str], rows: list[int]
-) -> None:
-    log.info(f"{records.source}: clinical data for {len(set(names))} of {len(targets)} patients.")
-    if lacking := sorted(targets.keys() - set(names)):
-        log.warning(f"{records.source} has no row for {examples(lacking)}.")
-    used = {records.samples[i].patient for i in rows}
-    if unused := sorted({sample.patient for sample in records.samples} - used):
-        log.info(f"{records.source}: {len(unused)} ids match no assay: {examples(unused, 3)}.")
-
-
-def _columns_of(records: Records, named: SurvivalSettings) -> dict[str, pd.Series]:
-    standard = _survival(records.source, read_outcomes(records, named))
+def _columns_of(records: Records, rows: pd.Series, followed: pd.Series) -> dict[str, pd.Series]:
+    standard = read_endpoints(records, rows, followed)
+    records = replace(records, cells=records.cells.iloc[rows.to_numpy()].set_axis(rows.index))
     for name, values in read_covariates(records).items():
-        standard[name] = _agreed(records.source, values)
+        standard[name] = None if values is None else agreed(records.source, values)
     columns, blurred = {}, []
     for name in records.cells:
-        if name in standard:
-            columns[name] = standard[name]
+        if (ours := standard.get(name)) is not None:
+            columns[name] = ours
             continue
-        columns[name], conflicts = _one_a_patient(_typed(records, name))
-        if len(conflicts):
-            blurred.append(name)
+        # The tools would take a column under one of our names for checked.
+        stored = f"{name}_unread" if name in standard and records.known(name).any() else name
+        columns[stored], conflicts = one_a_patient(_typed(records, name))
+        blurred += [name] * bool(len(conflicts))
     if blurred:
-        log.info(
-            f"{records.source}: where a patient's rows disagree, {examples(blurred)} are missing."
-        )
-    return columns | standard
+        evidence = "a patient's rows disagree"
+        records.source.decide(f"some values of {examples(blurred)} are missing", evidence)
+    return columns | {name: values for name, values in standard.items() if values is not None}
 
 
 def _typed(records: Records, name: str) -> pd.Series:
     cells = records.cells[name]
     if name in records.dtypes:
         return blanked(cells, MISSING).astype(records.dtypes[name])
-    filled = [cell for cell in blanked(cells, UNKNOWN).unique() if cell]
+    filled = [cell for cell in records.known(name).unique() if cell]
     words = [cell for cell in filled if not looks_numeric(cell)]
-    if 0 < len(words) <= 3 and len(filled) > 2 * len(words) and not _holds_codes(name, filled):
-        log.warning(
-            f"{records.source}: {name!r} is read as text, since among its numbers is "
-            f"{examples(words, 3)}."
-        )
+    holds_codes = is_id_name(name) or any(map(CODE.match, filled))
+    if 0 < len(words) <= 3 and len(filled) > 2 * len(words) and not holds_codes:
+        evidence = f"among its numbers is {examples(words, 3)}"
+        records.source.decide(f"{name!r} is read as text", evidence, warn=True)
     if not words:
         return typed(cells, records.notation(name))
     return typed(one_spelling(cells, 3) if len(filled) <= _MAX_LEVELS else cells, Notation())
-
-
-def _holds_codes(name: str, cells: list[str]) -> bool:
-    return key(name) in IDS or any(map(CODE.match, cells))
-
-
-def _one_a_patient(values: pd.Series) -> tuple[pd.Series, pd.Index]:
-    """Merge each patient's rows. Those who have two values get none, and are listed."""
-    if values.index.is_unique:
-        return values, values.index[:0]
-    known = values.dropna()
-    distinct = known[~pd.DataFrame({"who": known.index, "value": known.array}).duplicated().values]
-    clash = distinct.index.duplicated(keep=False)
-    return distinct[~clash], distinct.index[clash]
-
-
-def _agreed(source: str, values: pd.Series) -> pd.Series:
-    merged, conflicts = _one_a_patient(values)
-    if len(conflicts):
-        raise ValueError(
-            f"{source}: patient {conflicts[0]!r} is on several rows, which conflict on "
-            f"{values.name!r}: {examples(values[conflicts[0]].dropna().unique())}. "
-            "Keep one row a patient."
-        )
-    return merged
-
-
-def _survival(source: str, outcomes: Outcomes) -> dict[str, pd.Series]:
-    columns = {}
-    if outcomes.event is not None:
-        columns["os_event"] = _agreed(source, outcomes.event)
-    if outcomes.if_dead is None or outcomes.if_alive is None:
-        return columns
-    days = outcomes.if_dead
-    if outcomes.if_alive is not days:
-        if outcomes.event is None:
-            log.warning(f"{source} has days to death and no vital status, so no survival is read.")
-            return columns
-        status = columns["os_event"].reindex(days.index).to_numpy()
-        chosen = np.select([status == 1, status == 0], [days, outcomes.if_alive], np.nan)
-        days = pd.Series(chosen, days.index, name=f"{days.name} or {outcomes.if_alive.name}")
-    sources = [values.name for values in (days, outcomes.event) if values is not None]
-    log.info(f"{source}: survival is from {examples(sources)}.")
-    return {"os_days": _agreed(source, days), **columns}

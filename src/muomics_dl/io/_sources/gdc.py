@@ -4,22 +4,23 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from ..._utils.errors import check_choice, examples
+from ..._utils.errors import examples
 from ..._utils.files import PathLike
-from ..._utils.progress import log, progress_bar
 from .._assemble import assemble
-from .._clinical.records import Clinical, Records, read_records
-from .._tables.body import Body, cleaned, positions, read_body
-from .._tables.cells import existing, open_sheet
-from .._tables.header import Header, find_header
-from .._tables.measurements import Measurements, TextSettings, check_size, notes
-from .._tables.numbers import is_text
-from .._tables.sample_ids import SAMPLE_CHOICES, Sample, code_of, loose
-from .maf import mutation_table
+from .._clinical.records import Clinical, Records, read_given, read_records
+from .._decisions import Reading, Source
+from .._settings import COHORT_FILE, Samples, Settings, cohort_settings, toml_line
+from .._tables.cells import STRAY, existing, open_sheet
+from .._tables.column_names import words_in
+from .._tables.header import find_header
+from .._tables.measurements import Measurements
+from .._tables.sample_ids import Sample, barcode
+from .._tables.sample_types import CODES, code_of, combined, unknown_types
+from .maf import mutation_table, read_calls
+from .sample_files import join_files
 
 # The sheet's Data Type: the modality, its kind, and the columns of the ids and of the values.
 _DATA_TYPES = {
@@ -35,7 +36,8 @@ _DATA_TYPES = {
     ),
 }
 _MUTATIONS = "Masked Somatic Mutation"
-_ANNOTATIONS = ("gene_name", "gene_type")
+# Words in a file's name that give its workflow, from the one preferred among equals.
+_WORKFLOWS = ("ascat3", "ascat2", "wgs", "ascat", "absolute", "star", "htseq", "sesame")
 
 
 class _Entry(NamedTuple):
@@ -50,14 +52,16 @@ def read_gdc(
     *,
     sample_sheet: PathLike | None = None,
     clinical: Clinical | None = None,
-    samples: str = "primary",
-    encoding: str = "utf-8-sig",
+    samples: Samples | None = None,
+    encoding: str | None = None,
+    settings: Settings | None = None,
 ) -> MuData:
     """Read a download from the GDC, which has one file a sample.
 
     Reads gene counts (STAR's unstranded counts, or HTSeq's) as ``rna``, and ``mirna``,
     ``methylation``, ``cna`` (gene level), ``protein`` and ``mutations``, whichever the sample
-    sheet lists.
+    sheet lists. Of several workflows for one assay, such as ASCAT and ABSOLUTE, the one with the
+    most patients is read.
 
     Parameters
     ----------
@@ -66,8 +70,9 @@ def read_gdc(
     sample_sheet
         The cart's sample sheet. By default ``gdc_sample_sheet*.tsv`` in the folder.
     clinical
-        Clinical tables. By default the ``clinical*.tsv`` in the folder, or in a subfolder.
-    samples, encoding
+        Clinical tables. By default ``clinical*.tsv`` and ``follow_up*.tsv``, in the folder or in a
+        subfolder.
+    samples, encoding, settings
         As in :func:`read_cohort`.
 
     Returns
@@ -79,30 +84,75 @@ def read_gdc(
     >>> import muomics_dl as mu
     >>> mdata = mu.io.read_gdc("gdc_download/", clinical="clinical.tsv")  # doctest: +SKIP
     """
-    check_choice("samples", samples, SAMPLE_CHOICES)
-    options, root = TextSettings(encoding), existing(folder)
-    sheets = find_sample_sheets(root) if sample_sheet is None else [sample_sheet]
+    root = existing(folder)
+    reading = Reading(cohort_settings(settings, root, samples=samples, encoding=encoding))
+    return read_download(root, reading, clinical, sample_sheet)
+
+
+def read_download(
+    root: Path, reading: Reading, clinical: Clinical | None, sample_sheet: PathLike | None = None
+) -> MuData:
+    """Read an unpacked download."""
+    sheets = find_sample_sheets(root) if sample_sheet is None else [existing(sample_sheet)]
     if not sheets:
         raise FileNotFoundError(
             f"{root} has no gdc_sample_sheet*.tsv, and only that says whose each file is. Download "
             "it from the cart, and put it there or pass it as sample_sheet=."
         )
-    entries = _entries(root, read_records(list(sheets), options))
-    if clinical is None:
-        clinical = sorted([*root.glob("clinical*.tsv"), *root.glob("*/clinical*.tsv")])[::-1]
-    records = read_records(clinical, options)
+    listings = [read_records(path, reading.file(path)) for path in sheets]
+    entries = _entries(root, listings)
+    records, described = read_given(clinical, reading), []
+    for name in ("clinical*.tsv", "follow_up*.tsv") if clinical is None else ():
+        described += sorted([*root.glob(name), *root.glob(f"*/{name}")])[::-1]
+    for path in described:
+        source = reading.source(path.relative_to(root).as_posix(), str(path))
+        with open_sheet(path, source) as sheet:
+            if len(sheet.head) < 2 or source.stated.role == "ignore":
+                source.decide("not read", "it has no rows, or is to be ignored")
+                continue
+        source.decide("read as a clinical table", "its name")
+        records.append(read_records(path, source))
+    used = {*sheets, *described, *(entry.path for entry in entries), root / COHORT_FILE}
+    unread = [p for p in sorted(root.rglob("*")) if p.is_file() and p not in used]
+    if others := [p.name for p in unread if not STRAY.search(p.name) and p.parent.name != "logs"]:
+        evidence = "the sample sheet does not list them as data that is read"
+        listings[0].source.decide(f"left out {len(others)} files", evidence, ids=others, warn=True)
 
     by_type = defaultdict(list)
     for entry in entries:
         by_type[entry.data_type].append(entry)
-    tables = {
-        _DATA_TYPES[data_type][0]: _read_files(group, encoding)
-        for data_type, group in by_type.items()
-        if data_type != _MUTATIONS
-    }
-    if _MUTATIONS in by_type:
-        tables["mutations"] = _read_mafs(by_type[_MUTATIONS], encoding)
-    return assemble(tables, records, samples, sheet={loose(e.name): e.sample for e in entries})
+    tables = {}
+    for data_type, group in by_type.items():
+        mod, kind, *columns = _DATA_TYPES.get(data_type, ("mutations", "binary"))
+        source = reading.source(mod, f"The GDC's {mod} files")
+        group = _of_one_workflow(group, source)
+        source.decide(f"read as the assay {mod!r}", f"{len(group)} files of {data_type}")
+        if data_type == _MUTATIONS:
+            tables[mod] = _read_mafs(group, source)
+        else:
+            tables[mod] = join_files([(e.name, e.path) for e in group], columns, kind, source)
+            tables[mod].uns |= {"copy_number_scale": "copies"} if mod == "cna" else {}
+    return assemble(tables, records, reading, known_samples={e.name: e.sample for e in entries})
+
+
+def _of_one_workflow(entries: list[_Entry], source: Source) -> list[_Entry]:
+    """Keep the files of one workflow, since the values of two are not to be mixed."""
+    groups = defaultdict(list)
+    for entry in entries:
+        said = words_in(entry.path.name.lower())
+        groups[next((name for name in _WORKFLOWS if name in said), "other")].append(entry)
+    if len(groups) == 1:
+        return entries
+    asked = source.reading.settings.workflow
+    order = [name for name in (*_WORKFLOWS, "other") if name in groups]
+    sizes = {name: len({entry.sample.patient for entry in groups[name]}) for name in order}
+    chosen = next((name for name in asked if name in groups), max(sizes, key=sizes.__getitem__))
+    counts = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+    option = toml_line("workflow", value=list(dict.fromkeys([*asked, chosen])))
+    source.decide(
+        f"read only the workflow {chosen!r}", f"of the patients, {counts}", option, warn=True
+    )
+    return groups[chosen]
 
 
 def find_sample_sheets(folder: Path) -> list[Path]:
@@ -126,25 +176,22 @@ def _entries(root: Path, sheets: list[Records]) -> list[_Entry]:
             paths = on_disk.get(file_name.removesuffix(".gz"), [])
             paths = [p for p in paths if p.parent.name == file_id] or paths[: len(paths) == 1]
             if paths:
-                entries[paths[0]] = _Entry(paths[0], data_type, *_tumor(case, name, sample_type))
+                entries[paths[0]] = _Entry(
+                    paths[0], data_type, *_tumor(case, name, sample_type, records.source)
+                )
             else:
                 absent.append(file_name)
     if unread:
-        log.info(f"Left out the files of type {examples(sorted(unread))}.")
+        sheets[0].source.decide(f"left out {examples(sorted(unread))}", "these types are not read")
     if not entries:
         raise ValueError(
             f"None of the files that {sheets[0].source} lists can be read from {root}: it lists "
             f"{examples(absent or sorted(unread), 2)}. Is it the sample sheet of this download?"
         )
     if absent:
-        log.warning(f"{len(absent)} files of the sample sheet are absent: {examples(absent, 2)}.")
-    if unlisted := [p.name for p in root.glob("*-*-*-*-*") if p.is_dir() and not _used(p, entries)]:
-        log.warning(f"Nothing was read from the folders {examples(unlisted, 2)}.")
+        decision = f"did not find {len(absent)} files"
+        sheets[0].source.decide(decision, "the sample sheet lists them", ids=absent, warn=True)
     return sorted(entries.values(), key=lambda entry: entry.name)
-
-
-def _used(folder: Path, entries: dict[Path, _Entry]) -> bool:
-    return any(path in entries for path in folder.iterdir())
 
 
 def _sheet_rows(records: Records) -> list[list[str]]:
@@ -158,68 +205,31 @@ def _sheet_rows(records: Records) -> list[list[str]]:
     rows = records.cells[records.find(wanted)].to_numpy().tolist()
     for row, cells in zip(rows, records.cells[types].to_numpy().tolist(), strict=True):
         parts = zip(*(cell.split(",") for cell in cells), strict=False)
-        row.append(",".join(" ".join(part) for part in parts))
+        row.append(",".join("\t".join(part) for part in parts))
     return rows
 
 
-def _tumor(cases: str, names: str, types: str) -> tuple[str, Sample]:
+def _tumor(cases: str, names: str, types: str, source: Source) -> tuple[str, Sample]:
     """Name a file's sample. One made from a tumour and its normal lists both, with commas."""
-    listed = zip(names.split(","), map(code_of, types.split(",")), strict=False)
+    settings, listed = source.reading.settings, []
+    for name, described in zip(map(str.strip, names.split(",")), types.split(","), strict=False):
+        codes = {
+            w: code_of(w, settings.sample_types) for w in map(str.strip, described.split("\t"))
+        }
+        unknown = [word for word, code in codes.items() if code is None]
+        if unknown and not barcode(name) and settings.samples != "all":
+            raise unknown_types(str(source), unknown)
+        listed.append((name, combined(CODES["other"] if c is None else c for c in codes.values())))
     name, code = min(listed, key=lambda pair: pair[1] in ("10", "11"))
-    return name.strip(), Sample(cases.split(",")[0].strip(), code)
+    return name, Sample(cases.split(",")[0].strip(), code)
 
 
-def _read_sample(path: Path, columns: list[str], encoding: str) -> tuple[list[str], Body]:
-    """Read one sample's features and values; also name the annotations that it has."""
-    with open_sheet(path, encoding) as sheet:
-        number, first = sheet.head[0]
-        is_bare = len(first) == 2 and not is_text(first[1])  # HTSeq and SeSAMe write no header
-        header = Header(columns, [first], [number]) if is_bare else find_header(sheet)
-        extra = [name for name in _ANNOTATIONS if name in header.names]
-        ids, value, *described = positions(sheet, header, columns + extra)
-        return extra, read_body(sheet, header, [ids, *described], [value], ".")
-
-
-def _read_files(entries: list[_Entry], encoding: str) -> Measurements:
-    mod, kind, *columns = _DATA_TYPES[entries[0].data_type]
-    extra, first = _read_sample(entries[0].path, columns, encoding)
-    ids, *described = map(cleaned, first.text)
-    features = notes(ids, dict(zip(extra, described, strict=True)))
-    check_size(f"The GDC's {mod} files", len(entries), len(features))
-    rows = [first.values[:, 0]]
-    with progress_bar(f"Reading {mod}", len(entries) - 1, "file") as bar:
-        for entry in entries[1:]:
-            body = _read_sample(entry.path, columns, encoding)[1]
-            values = body.values[:, 0]
-            if not body.text[0].equals(first.text[0]):
-                found = pd.Index(cleaned(body.text[0]))
-                if kind == "counts" and not found.equals(features.index):
-                    raise ValueError(
-                        f"{entry.path} lists other features than {entries[0].path} does "
-                        f"({len(found)} and {len(features)}). Is one truncated, or from another "
-                        "data release?"
-                    )
-                # Array platforms and antibody sets differ within a project.
-                features = features.reindex(features.index.union(found, sort=False))
-                values = pd.Series(values, found).reindex(features.index).to_numpy()
-            rows.append(values)
-            bar.update()
-    matrix = np.full((len(rows), len(features)), np.nan, np.result_type(*{r.dtype for r in rows}))
-    for i, row in enumerate(rows):
-        matrix[i, : len(row)] = row
-    names = notes([entry.name for entry in entries])
-    return Measurements(f"The GDC's {mod} files", matrix, names, features.fillna(""), 0, kind)
-
-
-def _read_mafs(entries: list[_Entry], encoding: str) -> Measurements:
-    genes, names, classes = [], [], []
+def _read_mafs(entries: list[_Entry], source: Source) -> Measurements:
+    calls = [pd.DataFrame(columns=["gene", "class", "sample"], dtype=object)]
     for entry in entries:
-        with open_sheet(entry.path, encoding) as sheet:
+        with open_sheet(entry.path, source) as sheet:
             if len(sheet.head) - len(sheet.comments()) > 1:  # a tumour may have no mutation
-                header = find_header(sheet)
-                wanted = positions(sheet, header, ["Hugo_Symbol", "Variant_Classification"])
-                text = read_body(sheet, header, wanted).text
-                genes += cleaned(text[0])
-                classes += cleaned(text[1])
-                names += [entry.name] * len(text[0])
-    return mutation_table("The GDC's MAF files", genes, names, classes, [e.name for e in entries])
+                found = read_calls(sheet, find_header(sheet), with_sample=False)
+                calls.append(found.assign(sample=entry.name))
+    joined = pd.concat(calls, ignore_index=True).fillna("")
+    return mutation_table(source, joined, [entry.name for entry in entries])

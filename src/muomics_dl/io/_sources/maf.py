@@ -7,38 +7,42 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._utils.errors import check_choice, examples
+from ..._utils.errors import examples
 from ..._utils.files import PathLike
-from ..._utils.progress import log
-from .._tables.body import cleaned, positions, read_body
-from .._tables.cells import Sheet, open_sheet
-from .._tables.column_names import key, words
+from .._assemble import assemble_one
+from .._decisions import Reading, Source
+from .._settings import Samples, Settings, cohort_settings
+from .._tables.body import cleaned, find_column, read_body
+from .._tables.cells import Sheet, existing, open_sheet
+from .._tables.column_names import GENE_IDS, key, words
 from .._tables.header import Header, find_header
 from .._tables.measurements import Measurements, check_size, notes
-from .._tables.modality import to_modality
-from .._tables.sample_ids import SAMPLE_CHOICES, barcode, identify
+from .._tables.sample_ids import barcode
+from .long_table import SAMPLES
+from .variant_classes import COUNTED, is_counted
 
-_COLUMNS = ("Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification")
-_NON_SILENT = words(
-    "Missense_Mutation Nonsense_Mutation Nonstop_Mutation Frame_Shift_Del Frame_Shift_Ins "
-    "In_Frame_Del In_Frame_Ins Splice_Site Translation_Start_Site Missense Nonsense Indel "
-    "Splice_Site_SNP Splice_Site_Del Splice_Site_Ins Start_Codon_SNP Start_Codon_Del "
-    "Start_Codon_Ins Stop_Codon_Del Stop_Codon_Ins Read-through"
+_CLASSES = words(
+    "variantclassification effect consequence consequencetype exonicfuncrefgene mutationtype "
+    "mutationclass variantclass"
 )
-_SILENT = words(
-    "Silent Intron IGR RNA lincRNA 3'UTR 5'UTR 3'Flank 5'Flank Splice_Region "
-    "Targeted_Region De_novo_Start_InFrame De_novo_Start_OutOfFrame Fusion Unknown"
-)
-_COUNTED = {key(name): name in _NON_SILENT for name in (*_NON_SILENT, *_SILENT, "", "NA")}
-_SEQUENCED = re.compile(r"#\s*sequenced_samples:(.*)")
+_COLUMNS = {
+    "gene": ("Hugo_Symbol", (*GENE_IDS, "geneaffected")),
+    "class": ("Variant_Classification", _CLASSES),
+    "sample": ("Tumor_Sample_Barcode", ("tumorsamplebarcode", *SAMPLES)),
+    "status": ("", ("mutationstatus",)),
+    "validation": ("", ("validationstatus",)),
+}
+_SEQUENCED = re.compile(r"#\s*sequenced[_ ]samples\s*:?(.*)", re.I)
+_MAX_CLASSES = 127  # they are stored as int8
 
 
 def read_maf(
     path: PathLike,
     *,
     sequenced: Iterable[str] | None = None,
-    samples: str = "primary",
-    encoding: str = "utf-8-sig",
+    samples: Samples | None = None,
+    encoding: str | None = None,
+    settings: Settings | None = None,
 ) -> AnnData:
     """Read a MAF file as patients by genes: 1 where a gene has a non-silent mutation.
 
@@ -52,12 +56,14 @@ def read_maf(
         The file, which may be compressed.
     sequenced
         Samples that were sequenced. Those in which nothing was found get a row of zeros.
-    samples, encoding
+    samples, encoding, settings
         As in :func:`read_cohort`.
 
     Returns
     -------
     The genes with a non-silent mutation, in alphabetical order; ``uns["kind"]`` is ``"binary"``.
+    ``layers["variant_class"]`` has each mutation's class, as its number from 1 in
+    ``uns["variant_classes"]``. A gene with several mutations has the most damaging.
 
     Examples
     --------
@@ -73,63 +79,90 @@ def read_maf(
     P1   1.0
     P2   0.0
     """
-    check_choice("samples", samples, SAMPLE_CHOICES)
     if isinstance(sequenced, str):
         raise ValueError(f"sequenced={sequenced!r} must be a list of sample ids.")
-    with open_sheet(path, encoding) as sheet:
-        table = maf_table(sheet, find_header(sheet), () if sequenced is None else sequenced)
-    adata = to_modality("mutations", table, {}, samples)
-    if not adata.n_obs:
-        raise ValueError(f"No sample in {path} is of the type that samples={samples!r} asks for.")
-    log.info(f"mutations: {adata.n_obs} patients, {adata.n_vars} genes.")
-    return adata
+    reading = Reading(cohort_settings(settings, None, samples=samples, encoding=encoding))
+    source = reading.file(existing(path))
+    with open_sheet(path, source) as sheet:
+        table = maf_table(sheet, find_header(sheet), source, () if sequenced is None else sequenced)
+    return assemble_one("mutations", table)
 
 
 def is_maf(header: Header) -> bool:
-    """Say whether a table lists mutations."""
-    return len(header.names) < 1000 and key(_COLUMNS[2]) in map(key, header.names)
+    """Say whether a table lists mutations, one a line."""
+    if len(header.names) > 1000:
+        return False
+    has = [find_column(header, keys) is not None for _, keys in _COLUMNS.values()]
+    return all(has[:3]) or find_column(header, _CLASSES[:1]) is not None
 
 
-def maf_table(sheet: Sheet, header: Header, sequenced: Iterable[str] = ()) -> Measurements:
+def read_calls(sheet: Sheet, header: Header, *, with_sample: bool = True) -> pd.DataFrame:
+    """Read the columns that matter, under the names of `_COLUMNS`."""
+    found = {}
+    for column, (title, keys) in _COLUMNS.items():
+        if (position := find_column(header, keys)) is not None:
+            found[column] = position
+        elif title and (with_sample or column != "sample"):
+            raise ValueError(
+                f"{sheet.name} has no column {title!r}; it has {examples(header.names)}."
+            )
+    text = read_body(sheet, header, list(found.values())).text
+    calls = pd.DataFrame(dict(zip(found, map(cleaned, text), strict=True)), dtype=object)
+    # Files that were joined end to end repeat their header.
+    return calls[calls["class"] != header.names[found["class"]]]
+
+
+def maf_table(
+    sheet: Sheet, header: Header, source: Source, sequenced: Iterable[str] = ()
+) -> Measurements:
     """Read an open MAF file as genes by samples."""
     listed = [*map(str, sequenced)]
     for found in filter(None, map(_SEQUENCED.match, sheet.comments())):
-        listed += found[1].split()
-    genes, barcodes, classes = map(
-        cleaned, read_body(sheet, header, positions(sheet, header, _COLUMNS)).text
-    )
-    return mutation_table(sheet.name, genes, barcodes, classes, listed)
+        listed += found[1].replace(",", " ").split()
+    return mutation_table(source, read_calls(sheet, header), listed)
 
 
 def _samples(called: list[str], sequenced: list[str]) -> list[str]:
     """Add the samples without a call. Where calls name only the patient, they cover any sample."""
-    names = dict.fromkeys(called)
-    covered = {s.patient for s in map(barcode, names) if s and not s.code}
-    quiet = [name for name in sequenced if identify(name, {}).patient not in covered]
-    return list(names | dict.fromkeys(quiet))
+    found = [s for s in map(barcode, called) if s]
+    covered = {(s.patient, s.code) for s in found}
+    quiet = [
+        name
+        for name in sequenced
+        if not (s := barcode(name))
+        or covered.isdisjoint({(s.patient, ""), (s.patient, s.code or "01")})
+    ]
+    return list(dict.fromkeys([*called, *quiet]))
 
 
-def mutation_table(
-    source: str, genes: list[str], barcodes: list[str], classes: list[str], sequenced: list[str]
-) -> Measurements:
+def mutation_table(source: Source, calls: pd.DataFrame, sequenced: list[str]) -> Measurements:
     """Make genes by samples from one mutation a line."""
-    if "" in barcodes:
+    if len(unnamed := calls["gene"][calls["sample"] == ""]):
         raise ValueError(
-            f"{source}: a mutation in {genes[barcodes.index('')]!r} has no Tumor_Sample_Barcode."
+            f"{source}: a mutation in {unnamed.iloc[0]!r} has no Tumor_Sample_Barcode."
         )
-    if strange := sorted(c for c in set(classes) if key(c) not in _COUNTED):
-        raise ValueError(
-            f"{source}: cannot tell whether the Variant_Classification {examples(strange)} is "
-            "silent. Use the MAF specification's terms, such as Missense_Mutation and Silent."
-        )
-    calls = pd.DataFrame({"gene": genes, "sample": barcodes}, dtype=object)
-    counted = pd.Series(classes).isin([c for c in set(classes) if _COUNTED[key(c)]])
-    calls = calls[counted & ~calls["gene"].isin(["", "Unknown", "."])]
+    columns = notes(_samples(calls["sample"].unique().tolist(), sequenced))
+    if quiet := len(columns) - calls["sample"].nunique():
+        source.decide(f"added {quiet} samples with no mutation", "they are listed as sequenced")
+    calls = calls[is_counted(calls, source) & ~calls["gene"].isin(["", "Unknown", ".", "NA"])]
     if calls.empty:
         raise ValueError(f"{source} has no non-silent mutation in a named gene.")
+    standard = {key(name): name for name in COUNTED}
+    named = calls["class"].map({n: standard.get(key(n), n) for n in calls["class"].unique()})
+    present = set(named)
+    # A pipeline's own class may well be damaging, so it comes before missense.
+    order = [
+        *COUNTED[:-3],
+        *sorted(present - set(COUNTED))[: _MAX_CLASSES - len(COUNTED)],
+        *COUNTED[-3:],
+    ]
+    classes = [name for name in order if name in present]
     rows = notes(sorted(set(calls["gene"])))
-    columns = notes(_samples(barcodes, sequenced))
     check_size(source, len(rows), len(columns))
     values = np.zeros((len(rows), len(columns)), np.float32)
-    values[rows.index.get_indexer(calls["gene"]), columns.index.get_indexer(calls["sample"])] = 1
-    return Measurements(source, values, rows, columns, 1, "binary")
+    places = rows.index.get_indexer(calls["gene"]), columns.index.get_indexer(calls["sample"])
+    severity = len(classes) - pd.Index(classes).get_indexer(named) % len(classes)
+    np.maximum.at(values, places, severity.astype(np.float32))
+    return Measurements(
+        source, values, rows, columns, 1, "binary", names_only_samples=True, variant_classes=classes
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..._clinical.words import MISSING, UNKNOWN
 from ..._utils.text import natural_key
+from .column_names import CHROMOSOMES, ENDS, STARTS, key
 from .numbers import Notation, parse_cells
 
 CODE = re.compile(r"0\d|\d{16}")  # leading zeros and long ids would not survive as numbers
@@ -72,3 +73,25 @@ def typed_table(table: pd.DataFrame, text: Collection[str] = ()) -> pd.DataFrame
         for name, (_, cells) in zip(storable_names(table.columns), table.items(), strict=True)
     }
     return pd.DataFrame(columns, index=table.index)
+
+
+def chromosome(name: str) -> str:
+    """Spell a chromosome as ``1`` to ``22``, ``X`` or ``Y``."""
+    name = re.sub(r"^chr", "", name, flags=re.I).removesuffix(".0")
+    return {"23": "X", "24": "Y", "x": "X", "y": "Y"}.get(name, name)
+
+
+def with_positions(var: pd.DataFrame) -> pd.DataFrame:
+    """Add ``chromosome``, ``start`` and ``end``, where the features have them by other names."""
+    named = {key(name): name for name in var}
+    found = [
+        next((named[k] for k in keys if k in named), None) for keys in (CHROMOSOMES, STARTS, ENDS)
+    ]
+    if found[0] is None or found[1] is None:
+        return var
+    # featureCounts lists each exon's position, with semicolons between them.
+    return var.assign(
+        chromosome=[chromosome(cell.partition(";")[0]) for cell in var[found[0]]],
+        start=[cell.partition(";")[0] for cell in var[found[1]]],
+        end=[cell.rpartition(";")[2] for cell in var[found[2] or found[1]]],
+    )

@@ -53,6 +53,12 @@ def positions(sheet: Sheet, header: Header, wanted: Sequence[str]) -> list[int]:
     return [keys.index(key(name)) for name in wanted]
 
 
+def find_column(header: Header, keys: Sequence[str]) -> int | None:
+    """Find the column that goes by the earliest of these keys."""
+    present = [key(name) for name in header.names]
+    return next((present.index(wanted) for wanted in keys if wanted in present), None)
+
+
 def read_body(
     sheet: Sheet,
     header: Header,

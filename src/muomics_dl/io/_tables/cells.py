@@ -18,8 +18,9 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from ..._utils.errors import examples
+from ..._utils.errors import check_choice, examples
 from ..._utils.files import PathLike
+from .._decisions import AmbiguityError, Source
 from .archives import is_archive, unpacked
 
 Row: TypeAlias = tuple[int, list[str]]  # a line's number, and its cells
@@ -103,15 +104,15 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 @contextmanager
-def open_sheet(path: PathLike, encoding: str = "utf-8-sig") -> Iterator[Sheet]:
+def open_sheet(path: PathLike, source: Source) -> Iterator[Sheet]:
     """Open a delimited text file or a workbook, which may be alone in an archive."""
-    path = existing(path)
+    path, encoding = existing(path), source.encoding
     with unpacked(path) as content:
         file = _only_table(path, content) if is_archive(path) else path
         if file.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise ValueError(f"{path} is a kind of workbook that is not read. Save it as .xlsx.")
         if file.suffix.lower() in WORKBOOKS:
-            yield Sheet(str(path), _workbook_rows(file).__iter__)
+            yield Sheet(str(path), _workbook_rows(file, source).__iter__)
         else:
             mark = _delimiter(read_lines(file, encoding))
             yield Sheet(str(path), lambda: _text_rows(file, encoding, mark), mark, file, encoding)
@@ -175,7 +176,7 @@ def _text_rows(path: Path, encoding: str, delimiter: str) -> Iterator[Row]:
             yield number, cells
 
 
-def _workbook_rows(path: Path) -> list[Row]:
+def _workbook_rows(path: Path, source: Source) -> list[Row]:
     try:
         book = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
     except (zipfile.BadZipFile, KeyError) as error:
@@ -183,10 +184,16 @@ def _workbook_rows(path: Path) -> list[Row]:
     # pandas leaves NaN where a formula has no result, as with #N/A.
     pages = {title: page.fillna("#N/A").map(clean) for title, page in book.items()}
     tables = [title for title, page in pages.items() if ((page != "").sum(axis=1) > 1).sum() > 1]
+    if source.stated.sheet is not None:
+        check_choice(f"{path}: sheet", source.stated.sheet, list(pages))
+        tables = [source.stated.sheet]
     if len(tables) > 1:
-        raise ValueError(
-            f"{path} has a table on several sheets: {examples(tables)}. Save each as a file of "
-            "its own, or pass data frames from pandas.read_excel(path, sheet_name=...)."
+        raise AmbiguityError(
+            f"{path} has a table on several sheets: {examples(tables)}.",
+            source.line("sheet", tables[0]),
         )
+    if len(pages) > 1 and tables:
+        evidence = f"the workbook has {examples(list(pages))}"
+        source.decide(f"read the sheet {tables[0]!r}", evidence, source.line("sheet", tables[0]))
     rows = pages[(tables or list(pages))[0]].to_numpy().tolist()
     return [(number, cells) for number, cells in enumerate(rows, 1) if any(cells)]

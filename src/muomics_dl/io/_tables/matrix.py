@@ -1,94 +1,92 @@
-"""The one reader of measurements in text files and workbooks."""
+"""A table of features by patients, or of patients by features."""
 
 import re
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from .._sources.maf import is_maf, maf_table
+from ..._utils.errors import examples
+from .._decisions import Source
 from .body import cleaned, read_body
-from .cells import OPENERS, Sheet, open_sheet
-from .column_names import key
+from .cells import OPENERS, Sheet
+from .column_names import ENTREZ_IDS, FEATURE_IDS, key
 from .column_roles import ColumnRoles, find_roles
-from .header import Header, find_header, rows_below
-from .measurements import Measurements, TextSettings, check_size, notes
+from .header import Header, rows_below
+from .measurements import Measurements, check_size, notes
 
 _COUNTS_FILE = re.compile(r"(expected|raw|merged.gene)[._-]?counts?", re.I)
 _GISTIC_FILE = re.compile(r"gistic|all_(thresholded|data)[._]by_genes", re.I)
+_NO_NAME = frozenset(("", "?", "-", "--", "---", ".", "NA", "N/A", "#N/A", "NaN", "nan", "null"))
 
 
-def read_table(path: Path, options: TextSettings) -> Measurements:
+def read_matrix(sheet: Sheet, header: Header, source: Source) -> Measurements:
     """Read a table of measurements, whichever way round it is."""
-    with open_sheet(path, options.encoding) as sheet:
-        stated = _take_gct_preamble(sheet)
-        header = find_header(sheet)
-        if is_maf(header):
-            return maf_table(sheet, header)
-        roles = find_roles(sheet.name, header.names, header.rows, stated[3] if stated else 0)
-        if stated:
-            _apply_gct(roles, header, stated)
-        if sheet.delimiter and path.suffix.lower() not in OPENERS:
-            lengths = [len(row) + sum(map(len, row)) for row in header.rows]
-            check_size(sheet.name, path.stat().st_size // (max(lengths) + 1), len(roles.values))
-        table = _read_body(sheet, header.skipping(roles.header_rows), roles, options)
-    if stated and table.values.shape != tuple(stated[:2]):
-        raise ValueError(
-            f"{sheet.name}, line 2: this GCT file states {stated[0]} rows and {stated[1]} samples, "
-            f"and has {len(table.rows)} and {len(table.columns)}. Is it truncated? If it was cut "
-            "on purpose, correct that line."
-        )
-    if any("featureCounts" in comment for comment in sheet.comments()):
-        table.kind = "counts"
-    elif _GISTIC_FILE.search(path.name) or {"locusid", "cytoband"} <= set(map(key, table.rows)):
-        table.kind = "copy_number"
-    elif _COUNTS_FILE.search(path.name):
-        # Xena keeps such names for values that it has logged.
-        is_unlogged = not (table.values < 0).any() and (table.values > 1000).any()
-        table.kind = "counts" if is_unlogged else table.kind
+    roles = find_roles(source, header.names, header.rows)
+    table = read_columns(sheet, header.skipping(roles.header_rows), roles, source)
+    table.kind = kind_by_name(sheet, table) or table.kind
     return table
 
 
-def _take_gct_preamble(sheet: Sheet) -> list[int] | None:
-    """Remove a GCT's first lines; return its counts of rows, samples and their annotations."""
-    if len(sheet.head) < 2 or sheet.head[0][1][0] not in ("#1.2", "#1.3"):
-        return None
-    stated = " ".join(sheet.head[1][1]).split()
-    if len(stated) not in (2, 4) or not all(map(str.isdecimal, stated)):
-        raise ValueError(
-            f"{sheet.name}, line 2: a GCT file states its size here, not {stated[:4]}."
-        )
-    del sheet.head[:2]
-    return [*map(int, stated), 1, 0][:4]
+def kind_by_name(sheet: Sheet, table: Measurements) -> str | None:
+    """Say what a table holds, if the program that wrote it has left its mark."""
+    name = Path(sheet.name).name
+    if any("featureCounts" in comment for comment in sheet.comments()):
+        return "counts"
+    if _GISTIC_FILE.search(name) or {"locusid", "cytoband"} <= set(map(key, table.rows)):
+        return "copy_number"
+    # Xena keeps such names for values that it has logged.
+    if _COUNTS_FILE.search(name) and not (table.values < 0).any() and (table.values > 1000).any():
+        return "counts"
+    return None
 
 
-def _apply_gct(roles: ColumnRoles, header: Header, stated: list[int]) -> None:
-    """Follow the GCT's own count of annotation columns, which may hold numbers."""
-    keep = [i for i, j in enumerate(roles.values) if j > stated[2]]
-    roles.annotations |= {j: header.names[j] for j in range(1, stated[2] + 1)}
-    roles.values = [roles.values[i] for i in keep]
-    roles.value_ids = [roles.value_ids[i] for i in keep]
-    roles.value_notes = {
-        name: [cells[i] for i in keep] for name, cells in roles.value_notes.items()
-    }
-    roles.patient_axis = 1
-
-
-def _read_body(
-    sheet: Sheet, header: Header, roles: ColumnRoles, options: TextSettings
-) -> Measurements:
+def read_columns(sheet: Sheet, header: Header, roles: ColumnRoles, source: Source) -> Measurements:
+    """Read a table whose columns' roles are known."""
+    if sheet.path and sheet.path.suffix.lower() not in OPENERS:
+        longest = max(len(row) + len("".join(row)) for row in header.rows)
+        check_size(source, sheet.path.stat().st_size // longest, len(roles.values))
     described = [roles.id_column, *roles.annotations]
-    text, values = read_body(sheet, header, described, roles.values, options.decimal)
+    text, values = read_body(sheet, header, described, roles.values, source.decimal)
     ids, *annotations = map(cleaned, text)
-    if annotations:  # a gene without a symbol goes by its next id
-        ids = [b or a if a in ("", "?") else a for a, b in zip(ids, annotations[0], strict=True)]
-    if "" in ids:
-        number, _ = next(islice(rows_below(sheet, header), ids.index(""), None))
-        raise ValueError(f"{sheet.name}, line {number}: the row has no id. Name it or remove it.")
-    return Measurements(
-        sheet.name,
+    table = Measurements(
+        source,
         values,
         notes(ids, dict(zip(roles.annotations.values(), annotations, strict=True))),
-        notes(roles.value_ids, dict(roles.value_notes)),
+        notes(roles.value_ids, roles.value_notes),
         roles.patient_axis,
         roles.kind,
         header.names[roles.id_column],
+        n_rows_read=len(ids),
     )
+    name_the_nameless(table)
+    if "" in table.rows.index:
+        number, _ = next(islice(rows_below(sheet, header), ids.index(""), None))
+        raise ValueError(f"{source}, line {number}: the row has no id. Name it or remove it.")
+    return table
+
+
+def name_the_nameless(table: Measurements) -> None:
+    """Let a gene without a symbol go by its other id. Those with none are not one gene, and go."""
+    ids = table.ids(0)
+    nameless = [i for i, name in enumerate(ids) if name in _NO_NAME]
+    if not nameless:
+        return
+    others = [name for name in table.rows if key(name) in (*ENTREZ_IDS, *FEATURE_IDS)]
+    for column in others:
+        cells = table.rows[column].tolist()
+        named = [i for i in nameless if ids[i] in _NO_NAME and cells[i] not in {*_NO_NAME, "0"}]
+        for i in named:
+            ids[i] = cells[i]
+        if named:
+            table.source.decide(f"named {len(named)} rows by {column!r}", "they have no symbol")
+    table.rows = table.rows.set_axis(notes(ids).index)
+    counts = Counter(ids[i] for i in nameless if ids[i] in _NO_NAME)
+    # One row called NA may be a gene of that name, and one with no id may be a slip.
+    gone = {name for name, count in counts.items() if count > 1 or (others and not name)}
+    if gone:
+        table.source.decide(
+            f"left out {sum(counts[name] for name in gone)} rows",
+            f"their only name is {examples(sorted(gone))}",
+            warn=True,
+        )
+        table.keep_rows([name not in gone for name in ids])

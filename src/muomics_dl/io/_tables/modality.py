@@ -1,8 +1,8 @@
 """From a table to a modality: one row a patient, and one column a feature."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,16 @@ from mudata import MuData
 from ... import _data
 from ..._utils.arrays import Array, block_slices
 from ..._utils.errors import examples
-from ..._utils.progress import log
-from .annotations import typed_table
-from .column_names import ANNOTATIONS, SUMMARIES, key
+from .._decisions import STATED, Source
+from .._settings import toml_line
+from .annotations import storable_names, typed_table, with_positions
+from .column_names import SUMMARIES, words
 from .column_roles import refuse_outcomes
 from .measurements import Measurements
 from .numbers import narrowed
-from .sample_ids import SAMPLE_CODES, Sample, barcode, identify, loose, type_of
+from .sample_choice import row_names
+from .sample_ids import Sample, SampleSheet
+from .sample_types import type_of
 
 _COUNTERS = frozenset(
     {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
@@ -33,129 +36,118 @@ _DATE = re.compile(
     r"\d\d?[-. ]+(Mar|Mrz|Sep|Oct|Dec)|(Mar|Sep|Oct|Dec)-\d\d|\d{4}-\d\d-\d\d 00:00:00"
 )
 _RULES = {"counts": "summed", "binary": "merged (1 if any is 1)"}
+_OF_THE_PATIENT = frozenset(words("age gender stage grade batch purity bmi"))
 
 
-def to_modality(
-    mod: str, table: Measurements, sheet: Mapping[str, Sample], samples: str
-) -> AnnData:
+def to_modality(mod: str, table: Measurements, sheet: SampleSheet) -> AnnData:
     """Choose the samples asked for, and merge repeats. The result may have no patients."""
-    values, obs, var = table.values, table.rows, table.columns
-    if table.patient_axis == 1:
-        values, obs, var = values.T, var, obs
-    refuse_outcomes(table.source, var.index.tolist())
-    features, kind = _real_features(mod, values, var.index.tolist())
-    kind = table.kind or kind
-    rows = _measured_samples(mod, values, obs.index.tolist())
-    names = obs.index[rows].tolist()
-    _check_repeats(table.source, names)
-    found = [identify(name, sheet) for name in names]
-    labels = _labels(mod, names, found, samples)
+    table.put_patients_in_rows()
+    source = table.source
+    refuse_outcomes(source, table.ids(1))
+    features, counted = _real_features(table)
+    kind = source.stated.kind or table.kind or counted
+    rows = _measured_samples(table)
+    names = table.rows.index[rows].tolist()
+    found = [sheet.identify(name) for name in names]
+    labels = row_names(source, names, found)
     kept = [i for i, label in enumerate(labels) if label]
-    _check_aliquots(table.source, [(names[i], found[i]) for i in kept], samples)
-    obs = _with_sample_columns(obs.iloc[rows], found, samples).iloc[kept]
+    obs = _with_sample_columns(table.rows.iloc[rows], found, source).iloc[kept]
     obs.index = pd.Index([labels[i] for i in kept], dtype=object)
-    var = var.iloc[features]
+    var = _with_dates_apart(source, table.columns.iloc[features])
 
-    matrix = _gather(values, rows[kept], features)
-    table.values = values = np.empty((0, 0))  # a large table is held only twice at once
+    matrix = _gather(table.values, rows[kept], features)
+    table.values = np.empty((0, 0))  # a large table is held only twice at once
     if len(obs) and not (obs.index.is_unique and var.index.is_unique):
-        rule = kind or _kind_of(mod, matrix)
-        matrix, obs = _merge(f"{mod}: patients with several samples", matrix, obs, rule)
-        matrix, var = _merge(f"{mod}: features listed more than once", matrix.T, var, rule)
+        rule = kind or _inferred_kind(mod, matrix)
+        _record_merges(source, obs.index, var.index, rule)
+        matrix, obs = _merge(matrix, obs, rule)
+        matrix, var = _merge(matrix.T, var, rule)
         matrix = np.ascontiguousarray(matrix.T)
-    uns = {"kind": kind} if kind else {}
+    uns: dict[str, Any] = dict(table.uns)
+    layers = {}
+    if kind:
+        uns["kind"] = kind
+        evidence = STATED if source.stated.kind else "the file's format"
+        source.decide(f"the values are of the kind {kind!r}", evidence, source.line("kind", kind))
+    if table.variant_classes:
+        uns["variant_classes"] = table.variant_classes
+        codes = np.where(matrix > 0, len(table.variant_classes) + 1 - matrix, 0)
+        layers["variant_class"], matrix = codes.astype(np.int8), np.minimum(matrix, 1)
     obs = typed_table(obs, text=("site", "plate", "patient"))
-    return AnnData(matrix, obs=obs, var=typed_table(var), uns=uns)
+    var = typed_table(with_positions(var), text=("chromosome",))
+    return AnnData(matrix, obs=obs, var=var, uns=uns, layers=layers)
 
 
-def _real_features(mod: str, values: Array, names: list[str]) -> tuple[Array, str | None]:
-    """Leave out totals and an aligner's counters; whole counters show that these are counts."""
+def _real_features(table: Measurements) -> tuple[Array, str | None]:
+    """Leave out totals, an aligner's counters and ages; whole counters show counts."""
+    names = table.ids(1)
     counters = [j for j, name in enumerate(names) if name in _COUNTERS]
-    dropped = counters + [j for j, name in enumerate(names) if name.lower() in SUMMARIES]
-    if dropped:
-        log.info(f"{mod}: dropped {examples([names[j] for j in dropped])}, which are not features.")
+    clinical = [j for j, name in enumerate(names) if name.lower() in _OF_THE_PATIENT]
+    dropped = counters + clinical + [j for j, name in enumerate(names) if name.lower() in SUMMARIES]
     if len(dropped) == len(names):
-        raise ValueError(f"{mod} has no features, only {examples(names)}.")
-    if dates := [name for name in names if _DATE.fullmatch(name)]:
-        log.warning(f"{mod}: a spreadsheet has turned gene symbols into dates: {examples(dates)}.")
-    is_counts = counters and (values[:, counters] == np.rint(values[:, counters])).all()
+        raise ValueError(f"{table.source} has no features, only {examples(names)}.")
+    if dropped:
+        shown = examples([names[j] for j in dropped], 10)
+        table.source.decide(f"not taken for features: {shown}", "their names")
+    for j in clinical:
+        cells = table.values[:, j]
+        table.rows[names[j]] = np.where(np.isnan(cells), "", cells.astype(str)).astype(object)
+    counts = table.values[:, counters]
+    is_counts = counters and (counts == np.rint(counts)).all()
     return np.delete(np.arange(len(names)), dropped), "counts" if is_counts else None
 
 
-def _measured_samples(mod: str, values: Array, names: list[str]) -> Array:
-    empty = np.isnan(np.fmax.reduce(values, axis=1))
-    other = np.array([name.lower() in SUMMARIES or key(name) in ANNOTATIONS for name in names])
-    for dropped, why in ((empty, "have no value at all"), (other, "are not samples")):
-        if dropped.any():
-            log.info(f"{mod}: dropped {examples(np.array(names)[dropped])}, which {why}.")
-    if (empty | other).all():
-        raise ValueError(f"{mod} has no sample with a value, only {examples(names)}.")
-    return np.flatnonzero(~empty & ~other)
+def _with_dates_apart(source: Source, var: pd.DataFrame) -> pd.DataFrame:
+    """Keep MARC1 and MARCH1 two genes, though a spreadsheet has made both ``1-Mar``."""
+    names = var.index.to_numpy(copy=True)
+    dates = [j for j, name in enumerate(names) if "-" in name or name[:1].isdigit()]
+    if not (dates := [j for j in dates if _DATE.fullmatch(names[j])]):
+        return var
+    evidence = f"a spreadsheet has turned gene symbols into dates: {examples(names[dates])}"
+    source.decide(f"kept a date as the name of {len(dates)} features", evidence, warn=True)
+    names[dates] = storable_names(names[dates])
+    return var.set_axis(pd.Index(names, dtype=object))
 
 
-def _check_repeats(source: str, names: list[str]) -> None:
-    counts = Counter(names)
-    # Aliquots whose barcodes were cut short do repeat, but not three times each.
-    most = 3 if barcode(names[0]) else 2
-    if len(names) > 3 and most * len(counts) <= len(names):
-        raise ValueError(
-            f"{source} repeats most of its sample ids ({examples(counts)}). Are they names of "
-            "groups, or has the table one value a line? Give each sample one row or column, "
-            "with an id of its own."
-        )
+def _measured_samples(table: Measurements) -> Array:
+    empty = np.isnan(np.fmax.reduce(table.values, axis=1))
+    if empty.all():
+        raise ValueError(f"{table.source} has no sample with a value.")
+    if empty.any():
+        ids = table.rows.index[empty].tolist()
+        table.source.decide(f"left out {len(ids)} samples", "they have no value at all", ids=ids)
+    return np.flatnonzero(~empty)
 
 
-def _labels(mod: str, names: list[str], found: list[Sample], samples: str) -> list[str]:
-    """Give each sample the name of its row in the result, or none if it is left out."""
-    if samples == "all":
-        return [
-            f"{sample.patient}-{sample.code or '01'}" if barcode(name) else name
-            for name, sample in zip(names, found, strict=True)
-        ]
-    ranks = {code: rank for rank, code in enumerate(SAMPLE_CODES[samples])}
-    best: dict[str, int] = {}
-    for sample in found:
-        if sample.code in ranks:
-            best[sample.patient] = min(ranks[sample.code], best.get(sample.patient, len(ranks)))
-    labels = [s.patient if ranks.get(s.code, -1) == best.get(s.patient) else "" for s in found]
-    dropped: dict[str, list[str]] = {}
-    for name, sample, label in zip(names, found, labels, strict=True):
-        if not label:
-            dropped.setdefault(type_of(sample.code), []).append(name)
-    for sample_type, ids in dropped.items():
-        log.info(
-            f"{mod}: left out {len(ids)} {sample_type} samples, since samples={samples!r}: "
-            f"{examples(ids, 3)}."
-        )
-    lost = {s.patient for s in found if s.code in SAMPLE_CODES["tumor"]} - best.keys()
-    if lost and samples == "primary":
-        log.warning(
-            f"{mod}: left out {examples(sorted(lost), 3)}, whose only tumour samples are not "
-            "primary. samples='tumor' keeps them."
-        )
-    return labels
-
-
-def _check_aliquots(source: str, kept: list[tuple[str, Sample]], samples: str) -> None:
-    """Refuse to merge a patient's samples unless something says that they are one tissue."""
-    seen: dict[str, str] = {}
-    for name, sample in kept if samples != "all" else ():
-        if not sample.code and loose(seen.setdefault(sample.patient, name)) != loose(name):
-            raise ValueError(
-                f"{source}: {seen[sample.patient]!r} and {name!r} both belong to patient "
-                f"{sample.patient!r}, and nothing says that they are one tumour. Pass "
-                "samples='all' to keep them apart, or add a sample_type column (primary, normal, "
-                "metastasis) to the sample sheet."
-            )
-
-
-def _with_sample_columns(obs: pd.DataFrame, found: Sequence[Sample], samples: str) -> pd.DataFrame:
+def _with_sample_columns(
+    obs: pd.DataFrame, found: Sequence[Sample], source: Source
+) -> pd.DataFrame:
     columns = {"site": [s.site for s in found], "plate": [s.plate for s in found]}
-    if samples == "all":
-        columns["patient"] = [s.patient for s in found]
+    if source.reading.settings.samples == "all":
+        listed = obs.get("patient", [""] * len(obs))
+        obs = obs.assign(
+            patient=[
+                s.patient if s.patient != name else patient or name
+                for s, name, patient in zip(found, obs.index, listed, strict=True)
+            ]
+        )
         if any(s.code for s in found):
             columns["sample_type"] = [type_of(s.code) for s in found]
     return obs.assign(**{n: cells for n, cells in columns.items() if any(cells) and n not in obs})
+
+
+def _record_merges(source: Source, patients: pd.Index, features: pd.Index, kind: str) -> None:
+    rule, replicates = _RULES.get(kind, "averaged"), source.reading.settings.replicates
+    if len(repeated := patients[patients.duplicated()].unique()):
+        source.decide(
+            f"the samples of {len(repeated)} patients were {rule}",
+            STATED if replicates else "they are aliquots of one tissue",
+            toml_line("replicates", value=replicates) if replicates else "",
+            ids=repeated.tolist(),
+        )
+    if len(repeated := features[features.duplicated()].unique()):
+        evidence = f"they are listed more than once: {examples(repeated, 3)}"
+        source.decide(f"the rows of {len(repeated)} features were {rule}", evidence)
 
 
 def _gather(values: Array, rows: Array, columns: Array) -> Array:
@@ -172,12 +164,12 @@ def _gather(values: Array, rows: Array, columns: Array) -> Array:
     return result
 
 
-def _kind_of(mod: str, matrix: Array) -> str:
+def _inferred_kind(mod: str, matrix: Array) -> str:
     with _data.mudata_options():
         return _data.kind_of(MuData({mod: AnnData(matrix)}), mod)
 
 
-def _merge(what: str, values: Array, axis: pd.DataFrame, kind: str) -> tuple[Array, pd.DataFrame]:
+def _merge(values: Array, axis: pd.DataFrame, kind: str) -> tuple[Array, pd.DataFrame]:
     """Merge the rows that share a name, into the place of the first."""
     if axis.index.is_unique:
         return values, axis
@@ -194,7 +186,6 @@ def _merge(what: str, values: Array, axis: pd.DataFrame, kind: str) -> tuple[Arr
         merged_axis.iloc[places, j] = [
             ";".join(sorted(set(cells[rows]) - {""})) for rows in members
         ]
-    log.info(f"{what} were {_RULES.get(kind, 'averaged')}: {examples(groups, 3)}.")
     return merged, merged_axis
 
 

@@ -7,27 +7,15 @@ from typing import NamedTuple
 
 from ..._utils.errors import examples
 
-# TCGA's sample type codes, in order of preference. An id without one is a primary tumour.
-_PRIMARY = ("01", "03", "09", "")
-SAMPLE_CODES = {
-    "primary": _PRIMARY,
-    "tumor": (*_PRIMARY, "05", "02", "04", "40", "06", "07"),
-    "metastasis": ("06", "07"),
-    "normal": ("11", "10", "12", "14"),
-}
-SAMPLE_CHOICES = (*SAMPLE_CODES, "all")
-
-_CODE_WORDS = (
-    ("blood derived normal", "10"),
-    (r"normal|adjacent|non.?tumou?r|^nat$", "11"),
-    ("metasta", "06"),
-    ("recurr|relapse", "02"),
-    ("new primary", "05"),
-    ("primary|tumou?r", "01"),
-)
 _BARCODE = re.compile(
     r"(?P<patient>TCGA[-._](?P<site>[A-Z\d]{2})[-._][A-Z\d]{4}|TARGET[-._]\d\d[-._][A-Z\d]{6})"
-    r"(?:[-._](?P<code>\d\d)[A-Z]?(?:[-._]\d\d[A-Z]?[-._](?P<plate>[A-Z\d]{4}))?(?:[-._].*)?)?",
+    r"(?:[-._](?P<code>\d\d)(?P<vial>[A-Z])?"
+    r"(?:[-._]\d\d(?P<analyte>[A-Z])?(?:[-._](?P<plate>[A-Z\d]{4}))?)?(?:[-._].*)?)?",
+    re.IGNORECASE,
+)
+_FILE_ENDING = re.compile(
+    r"([._]?(aligned|sortedbycoord|sorted|out|markdup|dedup|filtered))*"
+    r"\.(bam|sam|cram|cel|raw|mzml|wiff|(genes|isoforms)\.results|(?<=coord\.)out)(\.gz)?$",
     re.IGNORECASE,
 )
 _CHANGED_BY_R = re.compile(r"[^\w.]")
@@ -40,6 +28,8 @@ class Sample(NamedTuple):
     code: str = ""
     site: str = ""
     plate: str = ""
+    vial: str = ""  # with the analyte, such as "AR"
+    traits: tuple[tuple[str, str], ...] = ()  # the sheet's columns that may set it apart
 
 
 def barcode(name: str) -> Sample | None:
@@ -47,35 +37,52 @@ def barcode(name: str) -> Sample | None:
     found = _BARCODE.fullmatch(name)
     if found is None:
         return None
-    patient, code, site, plate = ((found[part] or "").upper() for part in Sample._fields)
-    return Sample(re.sub("[._]", "-", patient), code, site, plate)
+    part = {group: text.upper() for group, text in found.groupdict("").items()}
+    patient = re.sub("[._]", "-", part["patient"])
+    return Sample(
+        patient, part["code"], part["site"], part["plate"], part["vial"] + part["analyte"]
+    )
 
 
-def identify(name: str, sheet: Mapping[str, Sample]) -> Sample:
-    """Say whose sample this is. `sheet` is keyed by `loose` ids."""
-    return barcode(name) or (sheet.get(loose(name)) if sheet else None) or Sample(name)
-
-
-def code_of(description: str) -> str:
-    """Turn a sample type in words, such as ``Solid Tissue Normal``, into its code."""
-    text = description.lower()
-    return next((code for words, code in _CODE_WORDS if re.search(words, text)), "")
-
-
-def type_of(code: str) -> str:
-    """Name a sample type code."""
-    for name in ("primary", "metastasis", "normal"):
-        if code in SAMPLE_CODES[name]:
-            return name
-    return "other tumor" if code in SAMPLE_CODES["tumor"] else "other"
+def without_file_ending(name: str) -> str:
+    """Cut the folder and the ending off a sample that is named for its file of raw data."""
+    if "." not in name or not (found := _FILE_ENDING.search(name)):
+        return name
+    return re.split(r"[/\\]", name[: found.start()])[-1] or name
 
 
 def loose(name: str) -> str:
     """Reduce an id to what survives a change of case and R's ``make.names``."""
     if sample := barcode(name):
         return sample.patient
-    name = _CHANGED_BY_R.sub(".", name.lower())
+    name = without_file_ending(name).lower()
+    name = name if name.isalnum() else _CHANGED_BY_R.sub(".", name)
     return name[1:] if name[:1] == "x" and name[1:2].isdigit() else name
+
+
+def _may_be_one(names: Iterable[str]) -> bool:
+    """Tell ``A+`` from ``A-``: R turns a mark into a dot, and never into another mark."""
+    marks = {"".join(_CHANGED_BY_R.findall(without_file_ending(name))) for name in names}
+    return len({found.replace(" ", "-") for found in marks} - {""}) <= 1
+
+
+class SampleSheet:
+    """Whose each sample is, where its id is no barcode."""
+
+    def __init__(self, samples: Mapping[str, Sample] | None = None) -> None:
+        self.samples = dict(samples or {})
+        self._spellings = defaultdict(list)
+        for name in self.samples:
+            self._spellings[loose(name)].append(name)
+
+    def identify(self, name: str) -> Sample:
+        """Look a sample up. Another spelling serves if only one fits."""
+        if sample := barcode(name) or self.samples.get(name):
+            return sample
+        alike = self._spellings.get(loose(name), [])
+        if len(alike) == 1 and _may_be_one([name, *alike]):
+            return self.samples[alike[0]]
+        return Sample(name)
 
 
 def _lookalikes(tables: Sequence[Collection[str]], reduce: Callable[[str], str]) -> list[set[str]]:
@@ -110,16 +117,16 @@ def common_spellings(tables: Mapping[str, Collection[str]]) -> dict[str, str]:
             f"{' and '.join(places)}. A spreadsheet may have dropped them: spell the ids alike."
         )
     spellings = {}
-    for group in _lookalikes(ids, loose):
+    for group in filter(_may_be_one, _lookalikes(ids, loose)):
         untouched = min(group, key=lambda name: (len(name), name.count("."), name))
         spellings.update(dict.fromkeys(group - {untouched}, untouched))
     return spellings
 
 
-def no_shared_patient(name: str, ids: Iterable[str], others: Iterable[str]) -> ValueError:
+def no_shared_patient(name: object, ids: Iterable[str], others: Iterable[str]) -> ValueError:
     """Make the error for a table that cannot be joined to the rest."""
     return ValueError(
         f"{name} shares no patient with the other tables. Its ids look like "
-        f"{examples(list(ids)[:3])}, and theirs like {examples(sorted(others)[:3])}. "
+        f"{examples(list(ids)[:3])}, and theirs like {examples(list(others)[:3])}. "
         "Spell the ids alike, or leave this table out."
     )

@@ -1,0 +1,92 @@
+"""Columns of numbers that lie among the patients and are none, such as a score or a length."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from ..._utils.errors import examples
+from .._decisions import STATED, AmbiguityError
+from .column_names import ANNOTATIONS, STATISTICS, SUMMARIES, key, words_in
+from .measurements import Measurements
+from .sample_ids import barcode, loose
+
+
+def set_aside_non_patients(table: Measurements, listed: set[str]) -> None:
+    """Make such rows annotations of the features. `listed` has the other tables' `loose` ids."""
+    source, names = table.source, table.ids(0)
+    stated = source.stated
+    if absent := set(stated.not_patients) - {*names, *table.columns}:
+        raise ValueError(f"{source} has no {examples(sorted(absent))}, which not_patients names.")
+    known = [name for name in names if loose(name) in listed or barcode(name)]
+    doubted = set() if table.names_only_samples else set(names) - {*known, *stated.patients}
+    others = {name for name in doubted if _names_a_statistic(name)}
+    others |= set(stated.not_patients).intersection(names)
+    if len(others) == len(set(names)):
+        others = {name for name in others if name in stated.not_patients or _is_reserved(name)}
+    if odd := _unlike_the_patients([n for n in names if n not in others], known, doubted):
+        raise AmbiguityError(
+            f"{source} has {examples(odd)} among its patients. No other table lists them, and "
+            "they do not look like the other ids.",
+            source.line("not_patients", [*stated.not_patients, *odd]),
+            source.line("patients", [*stated.patients, *odd]),
+        )
+    for i, name in enumerate(names):
+        if name in others and name.lower() not in SUMMARIES:
+            cells = table.values[i]
+            table.columns[name] = np.where(np.isnan(cells), "", cells.astype(str)).astype(object)
+    if others:
+        source.decide(
+            f"not taken for patients: {examples(sorted(others), 20)}",
+            STATED if others <= set(stated.not_patients) else "their names are those of statistics",
+            source.line("not_patients", sorted(others)),
+        )
+    table.keep_rows([name not in others for name in names])
+
+
+def _is_reserved(name: str) -> bool:
+    return name.lower() in SUMMARIES or key(name) in ANNOTATIONS
+
+
+def _names_a_statistic(name: str) -> bool:
+    # A number marks a sample: MW-01 and GC_12 are patients.
+    has_word = key(name) in STATISTICS or not STATISTICS.isdisjoint(words_in(name))
+    return _is_reserved(name) or (has_word and not re.search(r"\d", name))
+
+
+def _shape(name: str) -> str:
+    """Reduce an id to its pattern: ``PT-12`` and ``AB.7`` are both ``aa.9``."""
+    if barcode(name):
+        return "barcode"
+    return re.sub(r"[^\W\d_]", "a", re.sub(r"\d+", "9", loose(name)))
+
+
+def _unlike_the_patients(names: list[str], known: list[str], doubted: set[str]) -> list[str]:
+    """List the doubted names that break a pattern which the patients' ids follow."""
+    doubted = doubted.intersection(names)
+    if not doubted:
+        return []
+    if len(known) >= 2:
+        shapes = Counter(map(_shape, known))
+        # With a pattern seen only once, the next id may well have a new one.
+        if min(shapes.values()) > 1 and all("9" in s or s == "barcode" for s in shapes):
+            stems = {loose(name) for name in known}
+            peers = Counter(_shape(name) for name in doubted if not _extends(name, stems))
+            return [
+                name
+                for name in names
+                if name in doubted
+                and _shape(name) not in shapes
+                and not (peers[_shape(name)] >= 5 and "9" in _shape(name))  # another centre's
+            ]
+    bare = [name for name in names if not re.search(r"\d", name)]
+    numbered = Counter(_shape(name) for name in names if name not in bare)
+    is_regular = numbered.total() >= max(3, len(bare)) and 3 * len(numbered) <= numbered.total()
+    return [name for name in bare if name in doubted] if is_regular and doubted >= {*bare} else []
+
+
+def _extends(name: str, stems: set[str]) -> bool:
+    """Say whether a name is a patient's id with something before or after it."""
+    name = loose(name)
+    marks = [i for i, sign in enumerate(name) if sign in "._"]
+    return any(name[:i] in stems or name[i + 1 :] in stems for i in marks)
