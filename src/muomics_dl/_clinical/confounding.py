@@ -75,7 +75,9 @@ def assess(factors: list[Factor], groups: pd.Series, seed: int) -> pd.DataFrame:
     strength = np.select(list(strengths.values()), list(strengths), default="strong")
     table.insert(1, "strength", strength)
     table.insert(2, "strong", strength == "strong")
-    order = np.lexsort((-largest.fillna(-1), ~(table["fdr"] < MAX_FDR)))
+    order = np.lexsort(
+        (table["role"] == "unknown", -largest.fillna(-1).round(9), ~(table["fdr"] < MAX_FDR))
+    )
     return table.iloc[order].reset_index(drop=True)
 
 
