@@ -5,4 +5,6 @@ from ._h5mu import write_h5mu as write_h5mu
 from ._model import read_model as read_model
 from ._sources.cbioportal import read_cbioportal as read_cbioportal
 from ._sources.gdc import read_gdc as read_gdc
+from ._sources.geo import read_geo as read_geo
 from ._sources.maf import read_maf as read_maf
+from ._sources.segments import read_segments as read_segments
