@@ -14,6 +14,7 @@ from ._normalized import normalized as normalized
 from ._overview import overview as overview
 from ._predict import predict as predict
 from ._reading import reading as reading
+from ._qc import qc as qc
 from ._reconstruction import reconstruction as reconstruction
 from ._score_sets import score_sets as score_sets
 from ._search import search as search

@@ -16,6 +16,7 @@ from ._kaplan_meier import kaplan_meier as kaplan_meier
 from ._markers import markers as markers
 from ._mutations import mutations as mutations
 from ._overview import overview as overview
+from ._qc import qc as qc
 from ._reconstruction import reconstruction as reconstruction
 from ._save import save as save
 from ._score_sets import score_sets as score_sets

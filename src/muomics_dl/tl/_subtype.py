@@ -164,8 +164,8 @@ def _warn_of_confounders(mdata: Data, key: str) -> None:
         found := strong_confounders(mdata, key)
     ):
         warnings.warn(
-            f"The subtypes follow {'; '.join(found)}. That may be biology or an artefact: see "
-            "mu.tl.confounders, and remove a batch with mu.pp.normalize(batch=).",
+            f"The subtypes follow {'; '.join(found)}. That may be biology or an artefact; "
+            "mu.tl.confounders gives the details.",
             ConfounderWarning,
             stacklevel=3,
         )
