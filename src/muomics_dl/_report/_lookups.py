@@ -7,6 +7,7 @@ import pandas as pd
 
 from .. import _data, get
 from .._data import Result
+from . import _quality
 from ._blocks import Block, Download, Lookup
 from ._study import Study
 from ._words import listed, percent
@@ -46,7 +47,7 @@ def patients(study: Study) -> Iterator[Block]:
 
 
 def _flags(study: Study) -> pd.Series:
-    return pd.Series(dtype=object)
+    return _quality.flags_by_patient(study)
 
 
 def features(study: Study) -> Iterator[Block]:

@@ -6,22 +6,14 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
-from .. import __version__, _data
-from .._normalize.scaler_store import KEY as NORMALIZE
-from .._normalize.scaler_store import normalized_mods
-from . import _biology, _cohort, _network, _outcomes, _prediction, _survival
+from .. import __version__
+from . import _biology, _cohort, _network, _outcomes, _prediction, _quality, _survival
 from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
 from ._words import listed
 
 _PACKAGES = ("anndata", "mudata", "numpy", "pandas", "scipy", "torch", "lifelines", "matplotlib")
-_LIBRARY_SIZES = {
-    "tmm": "counts per million with TMM factors (Robinson and Oshlack 2010)",
-    "upper_quartile": "counts per million with upper-quartile factors",
-    "total": "counts per million",
-}
-_SCALES = {"zscore": "robust z-scores", "minmax": "min-max scaling"}
 _CLUSTERERS = {"kmeans": "k-means", "ward": "Ward's linkage", "average": "average linkage"}
 _TESTS = {
     "ql": "a quasi-likelihood negative-binomial test (Lund et al. 2012)",
@@ -38,9 +30,9 @@ def methods(study: Study) -> Iterator[Block]:
     """Describe what was done, in paragraphs that can go into a paper."""
     paragraphs = []
     for subjects in (
-        (_cohort.methods, _normalization),
+        (_cohort.methods, _quality.methods),
         (_network.methods, _clustering, _prediction.methods),
-        (_survival.methods, _outcomes.methods, _confounders),
+        (_survival.methods, _outcomes.methods, _quality.confounder_methods),
         (_markers, _biology.methods),
     ):
         sentences: list[str] = []
@@ -65,30 +57,6 @@ def _sharing(descriptions: dict[str, str]) -> dict[str, str]:
         text: listed(mod for mod, other in descriptions.items() if other == text)
         for text in descriptions.values()
     }
-
-
-def _normalization(study: Study) -> Iterator[str]:
-    results = {
-        mod: _data.load(study.data, NORMALIZE, NORMALIZE, mod=mod)
-        for mod in normalized_mods(study.data)
-    }
-    if results and not study.prediction:
-        steps = _sharing({mod: _normalization_steps(fit.params) for mod, fit in results.items()})
-        yield f"Normalisation: {'; '.join(f'for {mods}, {text}' for text, mods in steps.items())}."
-        kept = (f"{fit.values['n_selected']:,} of {mod}" for mod, fit in results.items())
-        yield f"The features kept were {listed(kept)}."
-
-
-def _normalization_steps(params: dict[str, Any]) -> str:
-    steps = [
-        params["preset"] == "young2017" and "calls of aberrant or not (Young et al. 2017)",
-        _LIBRARY_SIZES.get(params["library"]),
-        params["log"] and "log2",
-        params["quantile"] and "quantile normalisation",
-        params["batch"] and f"centring within each {params['batch']}",
-        _SCALES.get(params["scale"]),
-    ]
-    return listed([step for step in steps if step] or ["none"])
 
 
 def _clustering(study: Study) -> Iterator[str]:
@@ -119,12 +87,6 @@ def _clustering(study: Study) -> Iterator[str]:
         yield f"The lowest share of ambiguous pairs (Şenbabaoğlu et al. 2014) chose k = {k}."
     else:
         yield f"That evidence chose k = {k}; no outcome was consulted."
-
-
-def _confounders(study: Study) -> Iterator[str]:
-    tested = study.result("confounders")[1].table("tests").query("strength != 'untested'")
-    if len(tested):
-        yield f"They were checked against {listed(tested['description'])}."
 
 
 def _markers(study: Study) -> Iterator[str]:

@@ -85,18 +85,3 @@ def methods(study: Study) -> Iterator[str]:
     )
     if study.compare_with:
         yield "Agreement with other labels is the adjusted Rand index (Hubert and Arabie 1985)."
-
-
-def confounders(study: Study) -> Iterator[Block]:
-    """Show how closely the groups follow each technical factor."""
-    key, result = study.result("confounders")
-    yield Text(
-        "Groups can reflect how the data were made: the plate, the site, the depth of sequencing, "
-        "or which assays a patient has. Only factors that were recorded can be tested."
-    )
-    yield Plot(
-        "confounders",
-        "How closely the groups follow each factor, from 0 (not at all) to 1 (entirely).",
-        partial(pl.confounders, study.data, key=key),
-    )
-    yield Download("confounders", "Tests of technical factors", result.table("tests"))

@@ -10,6 +10,8 @@ REFERENCES = {
     "kidney renal clear cell carcinoma subtyping using stacked denoising autoencoders. Sci Rep 9.",
     "Hinton and Salakhutdinov 2006": "Hinton GE, Salakhutdinov RR (2006). Reducing the "
     "dimensionality of data with neural networks. Science 313:504.",
+    "Johnson et al. 2007": "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in "
+    "microarray expression data using empirical Bayes methods. Biostatistics 8:118.",
     "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. Scand J "
     "Stat 6:65.",
     "Hubert and Arabie 1985": "Hubert L, Arabie P (1985). Comparing partitions. J Classif 2:193.",

@@ -11,6 +11,7 @@ from . import (
     _network,
     _outcomes,
     _prediction,
+    _quality,
     _survival,
 )
 from ._blocks import Block
@@ -26,7 +27,8 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Survival": _survival.survival,
     "Clinical features": _outcomes.clinical,
     "Other labels": _outcomes.comparison,
-    "Confounders": _outcomes.confounders,
+    "Confounders": _quality.confounders,
+    "Sample quality": _quality.quality,
     "Markers": _biology.markers,
     "Copy number": _biology.copy_number,
     "Mutations": _biology.mutations,
@@ -38,7 +40,7 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
 }
 # The command draws a section as soon as it has run the step named here, or else at the end.
 _READY_AFTER = {
-    "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Patients"),
+    "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Sample quality", "Patients"),
     "tests": (
         "Markers",
         "Survival",
