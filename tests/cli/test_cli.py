@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -96,6 +97,47 @@ def again(first, results, tmp_path):
     return folder, out, ("run", folder, "-o", out, "--k", 3, "--seed", 4, "--overwrite")
 
 
+def test_a_second_pass_changes_all_but_the_subtypes(cohort, results, again, monkeypatch):
+    folder, out, words = again
+    clinical = pd.read_csv(folder / "clinical.tsv", sep="\t", index_col=0)
+    clinical["pfs_days"], clinical["pfs_event"] = clinical["os_days"] // 2, clinical["os_event"]
+    clinical["published"] = cohort.obs["true_subtype"].cat.rename_categories(list("xyz"))
+    clinical.to_csv(folder / "clinical.tsv", sep="\t")
+    cohort[:101]["rna"].to_df().iloc[:, :9].T.to_csv(folder / "extra.tsv", sep="\t")
+    gene = cohort["rna"].var_names[-1]
+    (folder / "cohort.toml").write_text(
+        f"""[run]
+        names = {{1 = "Immune, hot", 2 = "overruled"}}
+        endpoints = ["os", "pfs"]
+        exclude_genes = ["{gene.lower()}", "=HYPER*"]
+        test_only = "extra"
+        compare_with = ["published"]
+        figure_format = "pdf"
+        patient_ids = false
+        """
+    )
+    monkeypatch.setattr(mu.tl, "subtype", None)
+    assert command(*words, "--names", "1=Immune, hot", "2=1") == 0
+    expected = labels_in(results).replace({"1": "Immune, hot", "2": "1"})
+    assert labels_in(out).dropna().equals(expected.dropna())
+    assert mu.io.read_model(out / "model.safetensors").groups == ["Immune, hot", "1", "3"]
+    saved = mudata.read_h5mu(out / "cohort.h5mu")
+    assert mu.get.verdict(saved)["k"] == 3
+    assert mu.get.survival(saved, key="survival_pfs")["p_value"].count()
+    for mod, feature in (("rna", gene), ("protein", FORMULA)):
+        tested = mu.get.differential(saved, mod).dropna(subset="p_value")["feature"]
+        assert set(cohort[mod].var_names) - set(tested) == {feature}
+    assert (out / "tables" / "markers_extra.csv").exists()
+    assert {path.suffix for path in (out / "figures").iterdir()} == {".pdf"}
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "agree with published" in page
+    assert cohort.obs_names[0] not in page
+
+    third = out.with_name("third")
+    assert command(*words, "-o", third, "--reuse", out, "--names", "3=Last") == 0
+    assert labels_in(third).dropna().equals(labels_in(results).replace({"3": "Last"}).dropna())
+
+
 @pytest.mark.parametrize(
     ("options", "changed"),
     [
@@ -159,6 +201,26 @@ def test_predict_gives_the_librarys_labels(results, second, tmp_path, capsys):
     assert f"{expected.obs['subtype'].count()} of 50 patients labelled" in capsys.readouterr().out
 
 
+def test_a_panel_labels_a_cohort_that_has_only_its_genes(cohort, results, tmp_path, capsys):
+    panel, out = tmp_path / "panel", tmp_path / "out"
+    assert command("signature", results, "--n-features", 20, "-o", panel) == 0
+    assert "A panel of 20 rna features" in capsys.readouterr().out
+    weights = pd.read_csv(panel / "signature.csv")
+    genes = [gene for gene in weights["feature"] if gene in cohort["rna"].var_names]
+    assert len(genes) == 20
+    probes = {gene: f"probe{number}" for number, gene in enumerate(genes)}
+    (tmp_path / "new").mkdir()
+    measured = cohort[100:]["rna"].to_df()[genes].rename(columns=probes)
+    (measured**0.5).rename_axis("patient").to_csv(tmp_path / "new" / "rna.csv")
+    ids = pd.DataFrame({"probe": probes.values(), "gene": probes.keys()})
+    ids.to_csv(tmp_path / "ids.csv", sep=";", index=False, encoding="utf-8-sig")
+    model = ("--model", panel / "model.safetensors", "--feature-map", tmp_path / "ids.csv")
+    assert command("predict", tmp_path / "new", *model, "--patients-in", "rows", "-o", out) == 0
+    labels = labels_in(out).dropna()
+    assert len(labels) > 0.8 * len(measured)
+    assert adjusted_rand_score(labels, cohort.obs["true_subtype"][labels.index]) > 0.8
+
+
 def test_validate_compares_with_the_reference(results, second, tmp_path):
     model, reference = results / "model.safetensors", results / "cohort.h5mu"
     words = ("validate", second, "--model", model, "--reference", reference, "-o", tmp_path)
@@ -175,6 +237,26 @@ def test_the_demo_runs_as_a_program(tmp_path):
     assert "muomics-dl-demo/report.html" in done.stdout
     assert labels_in(tmp_path / "muomics-dl-demo").count() == 92
     assert all(line.startswith("warning: ") for line in done.stderr.splitlines())
+
+
+def test_the_second_process_changes_nothing_in_the_output(second, tmp_path, monkeypatch):
+    def page(folder):  # less its pictures, which this module does not render
+        text = (folder / "report.html").read_text(encoding="utf-8")
+        return re.sub(r'data:(image/png|application/zip)[^"]*', "", text)
+
+    assert command("run", second, "-k", 3, "-o", tmp_path / "alone") == 0
+    finish, built_there = _helper.Helper.finish, []
+
+    def wait_then_finish(helper, *arguments):
+        built_there.extend(job.result() for job in helper._jobs.values())
+        return finish(helper, *arguments)
+
+    monkeypatch.setattr(_helper, "usable_cores", lambda: 2)
+    monkeypatch.setattr(_helper.Helper, "finish", wait_then_finish)
+    assert command("run", second, "-k", 3, "-o", tmp_path / "helped") == 0
+    assert len(built_there) > 10
+    assert all(built_there)
+    assert page(tmp_path / "helped") == page(tmp_path / "alone")
 
 
 def test_one_population_without_survival_replaces_only_earlier_output(results, tmp_path, capsys):

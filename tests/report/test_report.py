@@ -43,9 +43,7 @@ def analysed(make_cohort):
     mdata = make_cohort()
     mdata["protein"].var_names = [SCRIPT, *mdata["protein"].var_names[1:]]
     mdata["methylation"].var["gene_symbol"] = ["CA9", *[None] * (mdata["methylation"].n_vars - 1)]
-    mu.tl.subtype(mdata, k=3)
-    mu.tl.rename(mdata, NAMES)
-    model = mu.tl.classifier(mdata, mu.tl.sda(mdata))
+    model = mu.tl.rename(mdata, NAMES, model=mu.tl.subtype(mdata, k=3))
     mu.tl.survival(mdata, covariates=["age", "stage"])
     mu.tl.clinical(mdata)
     mu.tl.confounders(mdata)

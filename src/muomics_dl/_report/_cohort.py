@@ -19,7 +19,7 @@ def cohort(study: Study) -> Iterator[Block]:
     table = get.overview(data, table="modalities").set_index("modality")
     table.columns = pd.Index(["Patients", "Features"])
     fitted = {m: _data.load(data, NORMALIZE, NORMALIZE, mod=m) for m in normalized_mods(data)}
-    if fitted and not study.prediction:
+    if fitted:
         kept = {mod: result.values["n_selected"] for mod, result in fitted.items()}
         table["Features kept"] = pd.Series(kept, dtype=object).reindex(table.index, fill_value=0)
         kinds = {mod: plain(result.params["kind"]) for mod, result in fitted.items()}

@@ -38,8 +38,10 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Cohort": _cohort.cohort,
     "Methods": _methods.methods,
 }
+PANEL_SECTIONS = ["Gene panel", "Cohort", "Methods"]
 # The command draws a section as soon as it has run the step named here, or else at the end.
 _READY_AFTER = {
+    "reading": ("Cohort",),
     "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Sample quality", "Patients"),
     "tests": (
         "Markers",

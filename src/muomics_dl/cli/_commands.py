@@ -1,8 +1,7 @@
 """What each command does, once its options and its output folder have been checked."""
 
 from dataclasses import replace
-
-import pandas as pd
+from typing import Any
 
 from .. import _data, io, models, tl
 from .._data import Data
@@ -11,13 +10,16 @@ from .._utils.errors import examples
 from ._console import Console
 from ._helper import Helper
 from ._output import COHORT, read_manifest
-from ._reading import check_columns, read, read_names
+from ._reading import check_columns, read, read_names, read_pairs
 from ._results import Results
 from ._settings import CommandSettings
 from ._testing import Tests
 
 _SPARE_KEY = "muomics_subtype"
-_OUR_COLUMNS = ["subtype", *(f"subtype_{name}" for name in ("confidence", "consensus", "reason"))]
+_OUR_COLUMNS = [
+    "subtype",
+    *(f"subtype_{name}" for name in ("confidence", "consensus", "reason", "route")),
+]
 
 
 def analyze(settings: CommandSettings, console: Console, helper: Helper) -> None:
@@ -76,14 +78,19 @@ def _label(settings: CommandSettings, console: Console, results: Results) -> Non
     model = io.read_model(settings.model_file)
     if not isinstance(model, models.Model):
         raise ValueError(f"{settings.model_file} is an encoder, with no subtypes. Pass a model.")
-    feature_map = _read_feature_map(settings)
+    feature_map = read_pairs(settings.feature_map)
     console.step("Reading the cohort")
     mdata = read(settings)
     tests = Tests.planned(settings, mdata, console) if settings.command == "validate" else None
     reference = settings.reference and io.read_cohort(settings.reference)
     key = _free_key(mdata, console)
     key_added = None if key == "subtype" else key
-    labelling = {"mods": settings.mods or None, "abstain": settings.abstain, **feature_map}
+    labelling: dict[str, Any] = {
+        "mods": settings.mods or None,
+        "abstain": settings.abstain,
+        "feature_map": feature_map,
+    }
+    results.begin(Study(mdata, key), "reading")
     console.step("Labelling")
     tl.predict(
         mdata, model, min_confidence=settings.min_confidence, key_added=key_added, **labelling
@@ -112,10 +119,3 @@ def _free_key(mdata: Data, console: Console) -> str:
 def _predicted_column(mdata: Data, key: str) -> str:
     is_clustered = key in _data.stored_keys(mdata, *_data.CLUSTERING_TOOLS)
     return f"{key}_predicted" if is_clustered else key
-
-
-def _read_feature_map(settings: CommandSettings) -> dict[str, dict[str, str]]:
-    if settings.feature_map is None:
-        return {}
-    table = pd.read_csv(settings.feature_map, sep=None, engine="python", header=None, dtype=str)
-    return {"feature_map": dict(zip(table[0], table[1], strict=True))}

@@ -5,12 +5,14 @@ it loads its libraries while the first process loads its own. It is only ever a 
 that it has not begun, or fails at, is built by the first process.
 """
 
+import copyreg
 import gc
+import io
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
@@ -65,23 +67,24 @@ class Helper:
         n_values = sum(adata.n_obs * adata.n_vars for adata in modalities(study.data).values())
         if self._process and n_values <= _MOST_VALUES:
             with suppress(pickle.PicklingError, TypeError):
-                snapshot = pickle.dumps((study, settings), protocol=5)
+                snapshot = _pickled(study, settings)
                 for title in titles:
                     if title not in self._jobs:
                         self._jobs[title] = self._courier.submit(self._ask, snapshot, title)
 
-    def finish(self, study: "Study", settings: "PageSettings") -> "list[Section]":
-        """Return every section, building from the back of the queue until the two meet."""
+    def finish(
+        self, study: "Study", titles: Sequence[str], settings: "PageSettings"
+    ) -> "list[Section]":
+        """Return the sections, building from the back of the queue until the two meet."""
         from .._report._page import build_section
-        from .._report._sections import SECTIONS
 
         built = {}
-        for title in dict.fromkeys([*reversed(self._jobs), *SECTIONS]):
+        for title in dict.fromkeys([*reversed(self._jobs), *titles]):
             if title not in self._jobs or self._jobs[title].cancel():
                 built[title] = build_section(study, title, settings)
         return [
             built.get(title) or self._jobs[title].result() or build_section(study, title, settings)
-            for title in SECTIONS
+            for title in titles
         ]
 
     def _ask(self, snapshot: bytes, title: str) -> "Section | None":
@@ -96,6 +99,16 @@ class Helper:
             return pickle.load(replies)
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
+
+
+def _pickled(study: "Study", settings: "PageSettings") -> bytes:
+    content = io.BytesIO()
+    pickler = pickle.Pickler(content, protocol=5)
+    # A MuData's file manager holds a dead weak reference, which cannot be unpickled.
+    manager = type(study.data.file)
+    pickler.dispatch_table = {**copyreg.dispatch_table, manager: lambda _: (manager, ())}
+    pickler.dump((study, settings))
+    return content.getvalue()
 
 
 def serve() -> None:

@@ -1,5 +1,6 @@
 """Reading a cohort as the options say, and showing what was decided."""
 
+import csv
 import shutil
 import textwrap
 from pathlib import Path
@@ -30,6 +31,24 @@ def read_names(path: Path | None) -> list[str]:
     if path and not names:
         raise ValueError(f"{path} holds no name. Put one on each line.")
     return names
+
+
+def read_pairs(path: Path | None) -> dict[str, str] | None:
+    """Read a table of two columns as a mapping. A header is harmless, as it matches nothing."""
+    if path is None:
+        return None
+    lines = path.read_text(encoding="utf-8-sig").splitlines()
+    for delimiter in "\t;, ":
+        rows = [row for row in csv.reader(lines, delimiter=delimiter) if any(row)]
+        if {len(row) for row in rows} == {2}:
+            break
+    else:
+        raise ValueError(f"{path} must have two columns: the cohort's ids, then the model's.")
+    pairs: dict[str, str] = {}
+    for ours, theirs in ([cell.strip() for cell in row] for row in rows):
+        if ours and theirs and pairs.setdefault(ours, theirs) != theirs:
+            raise ValueError(f"{path} maps {ours!r} to both {pairs[ours]!r} and {theirs!r}.")
+    return pairs
 
 
 def check_columns(mdata: Data, option: str, names: list[str]) -> None:

@@ -9,7 +9,8 @@ from .. import io, models
 from .._report._blocks import Answer
 from .._report._files import File, Image
 from .._report._page import PageSettings, Section, render
-from .._report._sections import SECTIONS, ready_after
+from .._report._prediction import signature_answer
+from .._report._sections import PANEL_SECTIONS, SECTIONS, ready_after
 from .._report._study import Study
 from .._report._summary import summarize
 from ._console import Console
@@ -56,7 +57,9 @@ class Results:
     ) -> None:
         """Write the report, its figures and tables, the model and the cohort; then sum up."""
         self.console.step("Writing the report")
-        self.helper.begin(study, SECTIONS, self._page)
+        is_panel = self.settings.command == "signature"
+        titles = PANEL_SECTIONS if is_panel else list(SECTIONS)
+        self.helper.begin(study, titles, self._page)
         output, record = Output.of(self.settings), {"options": asdict(self.settings)}
         with output.drafting(record) as draft:
             if model is not None:
@@ -67,7 +70,8 @@ class Results:
                 from ._second_pass import file_digests
 
                 record["training"] = asdict(replace(training, files=file_digests(draft)))
-            answer, sections = summarize(study), self.helper.finish(study, self._page)
+            answer = signature_answer(study) if is_panel else summarize(study)
+            sections = self.helper.finish(study, titles, self._page)
             (draft / REPORT).write_bytes(render(study, answer, sections, self._page))
             _save_files(sections, draft, output)
             written = [name for name in _CONTENTS if (draft / name).exists()]

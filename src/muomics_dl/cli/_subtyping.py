@@ -46,6 +46,8 @@ def batches(settings: CommandSettings, mdata: Data) -> dict[str, list[str]]:
 def find_subtypes(settings: CommandSettings, mdata: Data, key: str) -> "models.Model":
     """Normalise, train and cluster."""
     mods: list[str] | None = clustered_mods(settings, mdata)
+    if not settings.qc:
+        pp.qc(mdata, keep=True)
     if settings.preset == "young2017":
         mods = _discretize(settings, mdata)
     elif settings.batch or settings.regress_out:
