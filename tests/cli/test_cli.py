@@ -174,7 +174,7 @@ def test_names_are_not_put_onto_groups_that_have_changed(again, capsys):
         ("endpoint = 'os'", "Did you mean endpoints?"),
         ("k = 'three'", "k: 'three' is not a whole number"),
         ("k = [2, 3]", "one value"),
-        ("qc = 'no'", "must be true or false"),
+        ("patient_ids = 'no'", "must be true or false"),
         ("overwrite = true", "no such key"),
     ],
 )

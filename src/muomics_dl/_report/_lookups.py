@@ -31,7 +31,7 @@ def patients(study: Study) -> Iterator[Block]:
             table[name.capitalize()] = known[name].astype(object)
     for column in study.compare_with:
         table[f"{column} "] = _data.groups(study.data, column).astype(object)
-    if len(flags := _flags(study)):
+    if len(flags := _quality.flags_by_patient(study)):
         table["Quality flags"] = flags
     if (lacks := ~get.overview(study.data)).any(axis=None):
         table["Lacks"] = lacks.astype(object).dot(lacks.columns + ", ").str.removesuffix(", ")
@@ -44,10 +44,6 @@ def patients(study: Study) -> Iterator[Block]:
         n_listed=_MOST_LISTED_PATIENTS,
     )
     yield Download("labels", "Each patient's label", known.reset_index())
-
-
-def _flags(study: Study) -> pd.Series:
-    return _quality.flags_by_patient(study)
 
 
 def features(study: Study) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from ._settings import PROGRAM
 # The library's advice names its arguments, which are options here.
 _ARGUMENT = re.compile(
     r"(?<![\w(])(k|mods|device|covariates|samples|patients_in|decimal|encoding|reference"
-    r"|batch|regress_out|feature_map|n_features|features|groupby)=(True\b|(?=\S)(?![.,;](\s|$))(?P<valued>)|)"
+    r"|batch|keep|regress_out|feature_map|n_features|features|groupby)=(True\b|(?=\S)(?![.,;](\s|$))(?P<valued>)|)"
 )
 _ADVICE = re.compile(r"\bmu\.|\w=|--\w")
 

@@ -19,7 +19,7 @@ _NOT_KEYS = {
     *("model_file", "feature_map", "abstain", "min_confidence", "reference"),
 }
 KEYS = [field.name for field in fields(CommandSettings) if field.name not in _NOT_KEYS]
-_SWITCHES = ("qc", "patient_ids")
+_SWITCHES = ("keep_flagged", "patient_ids")
 _OUTCOME = {"endpoints", "time", "event"}
 
 

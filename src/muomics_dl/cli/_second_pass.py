@@ -23,7 +23,7 @@ from ._output import COHORT, MODEL, read_manifest
 from ._settings import CommandSettings
 from ._subtyping import batches, clustered_mods, find_subtypes, read_normals
 
-_OPTIONS = ("k", "model", "preset", "epochs", "device", "qc", "seed")
+_OPTIONS = ("k", "model", "preset", "epochs", "device", "keep_flagged", "seed")
 _COLUMN = "the column of labels"
 _LEDGER = "muomics_dl"  # which the writers keep themselves
 _LEAST_OVERLAP = 0.5  # Jaccard index: below it, a name would mean other patients than it did
@@ -46,8 +46,9 @@ def _training_inputs(settings: CommandSettings, mdata: Data, key: str) -> dict[s
         _COLUMN: key,
         "the choice of assays": mods,
         **{f"the assay {mod}": values(mdata, mod) for mod in mods},
-        **{f"--{name}": getattr(settings, name) for name in _OPTIONS},
+        **{f"--{name.replace('_', '-')}": getattr(settings, name) for name in _OPTIONS},
         "--batch": {mod: columns(names) for mod, names in batches(settings, mdata).items()},
+        "--keep": sorted(settings.keep),
         "--regress-out": columns(list(settings.regress_out)),
     }
     if settings.preset == "young2017":

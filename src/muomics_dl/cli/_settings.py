@@ -37,7 +37,8 @@ class CommandSettings:
     test_only: Sequence[str] = ()
     batch: Sequence[str] = ()  # COLUMN, or ASSAY=COLUMN
     regress_out: Sequence[str] = ()
-    qc: bool = True
+    keep: Sequence[str] = ()
+    keep_flagged: bool = False
     normals: Path | None = None
     reuse: Path | None = None
     seed: int = 0

@@ -46,8 +46,6 @@ def batches(settings: CommandSettings, mdata: Data) -> dict[str, list[str]]:
 def find_subtypes(settings: CommandSettings, mdata: Data, key: str) -> "models.Model":
     """Normalise, train and cluster."""
     mods: list[str] | None = clustered_mods(settings, mdata)
-    if not settings.qc:
-        pp.qc(mdata, keep=True)
     if settings.preset == "young2017":
         mods = _discretize(settings, mdata)
     elif settings.batch or settings.regress_out:
@@ -58,6 +56,8 @@ def find_subtypes(settings: CommandSettings, mdata: Data, key: str) -> "models.M
             regress_out=settings.regress_out or None,
             preset=settings.preset,
         )
+    if settings.keep or settings.keep_flagged:
+        pp.qc(mdata, mods=mods, keep=settings.keep_flagged or settings.keep)
     return tl.subtype(
         mdata,
         k=settings.k,
