@@ -136,7 +136,7 @@ def test_a_given_k_is_obeyed_and_judged():
     assert noise.obs["subtype"].nunique() == 3
     assert mu.get.verdict(noise)[["verdict", "suggested_k"]].tolist() == ["none", 1]
     too_many = mu.get.verdict(clustered(blobs((60, 50, 40))[0], k=5))
-    assert too_many[["verdict", "k", "suggested_k"]].tolist() == ["gradient", 5, 3]
+    assert too_many[["verdict", "k", "suggested_k"]].tolist() == ["mixed", 5, 3]
 
 
 @pytest.mark.parametrize("k", [None, 3])
@@ -223,7 +223,7 @@ def test_reclustering_clears_what_described_the_old_labels():
     adata = clustered(blobs((30, 30))[0])
     mu.tl.kmeans(adata, k=3, use_rep="points")
     assert list(adata.obs) == ["subtype"]
-    assert list(adata.obsm) == ["points"]
+    assert set(adata.obsm) - {"muomics_dl"} == {"points"}
     assert len(adata.uns["subtype_colors"]) == 3
 
 

@@ -1,1 +1,1 @@
-"""Clustering points: k-means, consensus, the choice of k, and the verdict."""
+"""Finding groups: those that stand apart, the strata of what is left, and the verdict."""

@@ -1,6 +1,6 @@
 """Clustering many resamples of the patients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -37,7 +37,6 @@ def cluster_resamples(
     method: Method,
     distance: Distance,
     rng: np.random.Generator,
-    on_progress: Callable[[int], object] = int,
 ) -> Array:
     """Cluster each resample at each k: (ks, resamples, patients).
 
@@ -53,7 +52,6 @@ def cluster_resamples(
             starts = spread_starts(drawn, max(ks), len(drawn), rng)
             for position, k in enumerate(ks):
                 labels[position, runs] = nearest(points[None], lloyd(drawn, starts[:, :k])[0])
-            on_progress(len(drawn))
         return labels
 
     is_correlation = distance == "correlation" and method == "average"
@@ -61,7 +59,6 @@ def cluster_resamples(
     for run, drawn in enumerate(np.sort(draws, axis=1)):
         among_drawn = distances.take(drawn, axis=0).take(drawn, axis=1)
         labels[:, run, drawn] = cut_tree(among_drawn, method, ks)
-        on_progress(1)
     return labels
 
 

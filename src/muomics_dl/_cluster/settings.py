@@ -1,8 +1,8 @@
 """The settings of a clustering, checked when they are made."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias, get_args
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
 
 from .._utils.errors import check_choice, check_count
 
@@ -46,10 +46,9 @@ class KMeansSettings:
     def __post_init__(self) -> None:
         check_count("n_starts", self.n_starts)
 
-    def for_cohort(self, n_patients: int) -> Self:
+    def check(self, n_patients: int) -> None:
         """Refuse settings that do not fit so many patients."""
         check_k(self.k, n_patients)
-        return self
 
 
 @dataclass(frozen=True)
@@ -85,21 +84,12 @@ class ConsensusSettings:
         return default if self.n_resamples is None else self.n_resamples
 
     @property
-    def ks(self) -> list[int]:
-        """The numbers of clusters to try, once `for_cohort` has listed them."""
-        return list(self.k_range or ())
+    def is_classic(self) -> bool:
+        """Whether the whole cohort is cut as one, as ConsensusClusterPlus and the papers do."""
+        return self.method != "kmeans" or self.criterion == "pac"
 
-    def for_cohort(self, n_patients: int) -> Self:
-        """Fill in what depends on the number of patients, and refuse what does not fit them."""
-        if n_patients < _LEAST_PATIENTS:
-            raise ValueError(
-                f"Consensus needs at least {_LEAST_PATIENTS} patients, and there are {n_patients}."
-            )
-        if self.method != "kmeans" and n_patients > MAX_PAIRWISE:
-            raise ValueError(
-                f"method={self.method!r} compares every pair, and takes at most "
-                f"{MAX_PAIRWISE:,} patients; there are {n_patients:,}. Use method='kmeans'."
-            )
+    def ks(self, n_patients: int) -> list[int]:
+        """List the numbers of clusters to try."""
         tried = self.k_range
         if tried is None:
             tried = range(2, max(2, min(self.max_k, n_patients // 5)) + 1)
@@ -110,4 +100,17 @@ class ConsensusSettings:
             raise ValueError("k_range must list the numbers of clusters, such as range(2, 9).")
         for k in ks:
             check_k(k, resample_size(n_patients, self.fraction), "patients in a resample")
-        return replace(self, k_range=sorted(set(map(int, ks))), n_resamples=self.resample_count)
+        return sorted(set(map(int, ks)))
+
+    def check(self, n_patients: int) -> None:
+        """Refuse settings that do not fit so many patients."""
+        if n_patients < _LEAST_PATIENTS:
+            raise ValueError(
+                f"Consensus needs at least {_LEAST_PATIENTS} patients, and there are {n_patients}."
+            )
+        if self.method != "kmeans" and n_patients > MAX_PAIRWISE:
+            raise ValueError(
+                f"method={self.method!r} compares every pair, and takes at most "
+                f"{MAX_PAIRWISE:,} patients; there are {n_patients:,}. Use method='kmeans'."
+            )
+        self.ks(n_patients)

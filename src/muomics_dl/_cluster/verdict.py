@@ -1,136 +1,199 @@
-"""Distinct subtypes, a gradient, or one population: weighing the evidence and choosing k."""
+"""Judging each cluster by itself, and putting the whole answer into words."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Array
-from .settings import MAX_K
-from .structure import excess_tightness, leading_skew, smallest_subtype, valleys
+from .discriminant import positions
+from .distinct import Group
+from .evidence import Evidence
+from .separation import CLOSE, DISTINCT, separation, valley
 
-# Skewed and bounded assays bend one population enough to pass any plain significance test.
-MIN_EXCESS = 0.05
-_MIN_SKEW = 0.25
-_VALLEY_OF_TWO = 2.33  # one-sided 1%
-_VALLEY_OF_MORE = 1.64  # one-sided 5%, asked of every pair
+Verdict: TypeAlias = Literal["distinct", "mixed", "gradient", "none", "undecided"]
 
+LEAST_TO_TELL = 50  # among fewer patients, finding no gap says little
 
-def valley_needed(ks: pd.Index | pd.Series) -> Array:
-    """Return the z-score that every valley must reach at each k."""
-    return np.where(ks == 2, _VALLEY_OF_TWO, _VALLEY_OF_MORE)
+_SAME_GROUP = 0.9  # F1
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What a cohort shows at each k.
+class Judgement:
+    """A labelling; each label's separation and kind; and the groups that hold several labels."""
 
-    Attributes
-    ----------
-    excess, excess_sd
-        From `structure.excess_tightness`, by k.
-    valley
-        The z-score of the shallowest valley between any two clusters, by k; NaN where there are
-        not two clusters larger than a handful.
-    has_handful
-        Whether any cluster is only a handful, by k.
-    skew, skew_sd
-        From `structure.leading_skew`.
+    labels: Array
+    separations: Array
+    is_distinct: Array
+    parents: list[tuple[Array, float, bool]]  # a mask of labels, its separation, if it is distinct
+    valley: float  # the shallowest of any label
+    verdict: Verdict
+
+
+def judge(evidence: Evidence, labels: Array, parts: Array) -> Judgement:
+    """Measure each label's gap, and give the verdict on them all."""
+    sample, discriminant, found = evidence.profiles.sample, evidence.discriminant, evidence.distinct
+    numbers = np.arange(labels.max() + 1)
+    groups = labels[sample] == numbers[:, None]
+    scores = discriminant.scores(groups)
+    separations = separation(scores, groups, discriminant.present)
+    # A part between two others has a gap on each side, though no one line shows both.
+    for part, border in enumerate(found.separations if found.splits else ()):
+        matches = _f1(groups, found.parts == part) >= _SAME_GROUP
+        separations[matches] = border
+    is_distinct = separations >= DISTINCT
+    parents = _parents(evidence, groups, parts[sample])
+    usable = np.isfinite(separations)
+    shallowest = valley(scores[usable], groups[usable]).min() if usable.any() else np.nan
+
+    verdict: Verdict = "gradient" if evidence.suggested_k > 1 else "none"
+    if is_distinct.any() or any(distinct for *_, distinct in parents):
+        verdict = "distinct" if is_distinct.all() else "mixed"
+    elif len(sample) < LEAST_TO_TELL:
+        verdict = "undecided"
+    separations = np.where(usable, separations, np.nan)
+    return Judgement(labels, separations, is_distinct, parents, float(shallowest), verdict)
+
+
+def _f1(groups: Array, members: Array) -> Array:
+    return 2 * (groups & members).sum(axis=1) / (groups.sum(axis=1) + members.sum())
+
+
+def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Array, float, bool]]:
+    """List the found parents that are whole labels, and the parts that were cut into strata."""
+    found = evidence.distinct
+    known = [(group, True) for group in found.parents]
+    for part in range(parts.max() + 1) if parts.max() else ():
+        held = np.unique(found.parts[parts == part])
+        border = min(found.separations[number] for number in held)
+        is_continuum = held[0] == 0 and evidence.continuum.n_strata > 1
+        known.append((Group(parts == part, border), not is_continuum))
+    parents = {}
+    for (members, border), is_distinct in known:
+        inside = (groups & members).any(axis=1)
+        if inside.sum() > 1 and np.array_equal(groups[inside].any(axis=0), members):
+            parents[inside.tobytes()] = (inside, border, is_distinct)
+    return list(parents.values())
+
+
+def describe_groups(
+    evidence: Evidence, judgement: Judgement, confidence: Array, in_part: Array
+) -> tuple[pd.DataFrame, Array]:
+    """Tabulate the labels and then their parents; place the patients across each distinct gap.
+
+    A parent has no name of its own, so rows point to theirs by position, or -1.
     """
-
-    excess: pd.Series
-    excess_sd: pd.Series
-    valley: pd.Series
-    has_handful: pd.Series
-    skew: float
-    skew_sd: float
-
-    @cached_property
-    def is_tight(self) -> bool:
-        """Whether some k is clearly tighter than in one population."""
-        return bool((self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS)
-
-    @cached_property
-    def beats_null(self) -> bool:
-        """Whether the cohort is tight, or clearly spread along a skewed axis."""
-        return self.is_tight or self.skew - 2 * self.skew_sd >= _MIN_SKEW
-
-    @cached_property
-    def parted(self) -> list[int]:
-        """The ks at which a valley parts every pair of clusters."""
-        needed = valley_needed(self.valley.index)
-        return self.valley.index[(self.valley >= needed) & ~self.has_handful].tolist()
-
-    @cached_property
-    def knee(self) -> int | None:
-        """The k at which the excess, after a steep rise, stops growing; as planted clusters do."""
-        share = self.excess / self.excess.max()
-        is_knee = (share >= 0.9) & (share - share.shift(fill_value=0) >= 0.2)
-        found = share.index[:-2][is_knee.iloc[:-2]]
-        return int(found[0]) if len(found) and self.is_tight else None
-
-    def verdict(self, k: int) -> str:
-        """Judge the groups at k: ``"distinct"``, ``"gradient"`` or ``"none"``."""
-        if k in self.parted or (self.parted and k == self.knee and self.valley.get(k, 0) > 0):
-            return "distinct"
-        return "gradient" if self.beats_null or self.parted else "none"
-
-    def suggested_k(self) -> int:
-        """Choose the number of groups: 1 where there is nothing beyond one population."""
-        distinct = [k for k in self.valley.index if self.verdict(k) == "distinct"]
-        if distinct or not self.beats_null:
-            return int(max(distinct, default=1))
-        # No k is right for a gradient: take the fewest groups that show half its structure.
-        wanted = self.knee or (self.excess >= self.excess.max() / 2).idxmax()
-        usable = self.valley.index[~self.has_handful]
-        return int(min(usable, key=lambda k: abs(k - wanted), default=1))
-
-    def summary(self, k: int) -> str:
-        """Put the verdict on the groups at k, and its evidence, into words."""
-        best = (self.excess - 2 * self.excess_sd).idxmax()
-        tightness = (
-            f"At k = {best}, clusters are {1 - np.exp(-self.excess[best]):.0%} tighter than in one "
-            f"population of the same covariance (give or take {2 * self.excess_sd[best]:.0%})."
-        )
-        valley = f"the shallowest has z = {self.valley.get(k, np.nan):.1f}"
-        verdict, suggested = self.verdict(k), self.suggested_k()
-        if verdict == "none" or k == 1:
-            cut = f"The {k} groups are an arbitrary cut. " if k > 1 else ""
-            return (
-                f"Nothing beyond one population. {cut}No valley in the density parts the patients "
-                f"at any k tried. {tightness}"
-            )
-        if verdict == "distinct":
-            text = f"{k} distinct subtypes: a valley in the density parts every pair ({valley})."
-        else:
-            text = (
-                f"A gradient, cut into {k} groups for convenience: the patients vary in more than "
-                f"noise, but not every pair of groups has a valley between them ({valley})."
-            )
-        if self.beats_null and not self.is_tight:
-            text += f" They spread along one skewed axis (skewness {self.skew:.1f})."
-        if suggested != k and self.verdict(suggested) == "distinct":
-            text += f" There are {suggested} distinct subtypes at k = {suggested}."
-        return f"{text} {tightness}"
-
-
-def weigh(points: Array, patterns: Array, labels_by_k: Mapping[int, Array]) -> Evidence:
-    """Gather the evidence on points, given who has which assays and the clusters at each k."""
-    least = smallest_subtype(len(points))
-    null_ks = range(2, max(2, min(MAX_K, len(points) // 5)) + 1)
-    excess, excess_sd = excess_tightness(points, patterns, null_ks)
-    valley, has_handful = {}, {}
-    for k, labels in labels_by_k.items():
-        is_large = np.bincount(labels)[labels] >= least
-        large, codes = np.unique(labels[is_large], return_inverse=True)
-        has_handful[k] = len(large) < k
-        valley[k] = np.nanmin(valleys(points[is_large], codes)) if len(large) > 1 else np.nan
-    return Evidence(
-        pd.Series(excess, null_ks),
-        pd.Series(excess_sd, null_ks),
-        pd.Series(valley, dtype=float),
-        pd.Series(has_handful, dtype=bool),
-        *leading_skew(points),
+    labels = judgement.labels
+    leaves = zip(
+        np.eye(labels.max() + 1, dtype=bool),
+        judgement.separations,
+        judgement.is_distinct,
+        strict=True,
     )
+    sets, separations, is_distinct = map(np.array, zip(*leaves, *judgement.parents, strict=True))
+    members, n_labels = sets[:, labels], sets.shape[1]
+    holds = (sets[:, None] >= sets).all(axis=2) & ~np.eye(len(sets), dtype=bool)
+    smallest_holder = np.where(holds, sets.sum(axis=1)[:, None], np.inf).argmin(axis=0)
+    shown = evidence.modalities_showing(members[:, evidence.profiles.sample])
+    is_label = np.arange(len(sets)) < n_labels
+    stability = [
+        (confidence if x else in_part)[rows].mean()
+        for x, rows in zip(is_label, members, strict=True)
+    ]
+    table = pd.DataFrame(
+        {
+            "group": [str(row + 1) if row < n_labels else "" for row in range(len(sets))],
+            "parent_row": np.where(holds.any(axis=0), smallest_holder, -1),
+            "n_patients": members.sum(axis=1),
+            "kind": np.where(is_distinct, "distinct", "stratum"),
+            "separation": separations,
+            "stability": stability,
+            "modalities": [", ".join(mods) for mods in shown],
+            "close_call": _is_close(separations) & (is_label | is_distinct),
+        }
+    )
+    if not is_distinct.any():
+        return table, np.empty((0, len(labels)), np.float32)
+    scores, centers = evidence.class_scores(labels)
+    return table, np.array([positions(centers, scores, inside) for inside in sets[is_distinct]])
+
+
+def _is_close(separations: Array) -> Array:
+    return np.abs(separations - DISTINCT) < CLOSE
+
+
+def summarize(evidence: Evidence, judgement: Judgement) -> dict[str, Any]:
+    """Return the verdict, whether it was a close call, and both in words."""
+    sizes, is_distinct = np.bincount(judgement.labels), judgement.is_distinct
+    sentences = [sentence(judgement.verdict, sizes, is_distinct)]
+    narrow = sizes[is_distinct & _is_close(judgement.separations)]
+    if len(narrow):
+        whose = "group" if len(narrow) == 1 else "groups"
+        sentences.append(f"It was a close call: the {whose} of {_listed(narrow)} only just passed.")
+    if missed := evidence.distinct.near_miss:
+        size = round(missed.members.mean() * len(judgement.labels))
+        opening = "Another was too" if len(narrow) else "It was a close call"
+        sentences.append(f"{opening}: a group of {size:,} only just failed to stand apart.")
+    suggested, n_found = evidence.suggested_k, len(evidence.distinct.splits)
+    if suggested != len(sizes) and n_found:
+        n_distinct = n_found + (evidence.continuum.n_strata == 1)
+        sentences.append(f"The evidence supports k = {suggested}, with {n_distinct} distinct.")
+    return {
+        "verdict": judgement.verdict,
+        "suggested_k": suggested,
+        "ranked": evidence.profiles.is_ranked,
+        "close_call": bool(len(narrow) or missed),
+        "summary": " ".join(sentences),
+    }
+
+
+def headline(verdict: Verdict, n_groups: int, n_distinct: int) -> str:
+    """Put a verdict into a few words."""
+    n_strata = n_groups - n_distinct
+    strata = "1 stratum" if n_strata == 1 else f"{n_strata} strata"
+    subtypes = f"{n_distinct} distinct subtype{'s' * (n_distinct != 1)}"
+    return {
+        "distinct": subtypes,
+        "mixed": f"{subtypes} and {strata}"
+        if n_distinct
+        else f"Distinct groups, cut into {strata}",
+        "gradient": f"A gradient, cut into {n_groups} groups",
+        "none": "Nothing beyond one population",
+        "undecided": "The cohort is too small to tell",
+    }[verdict]
+
+
+def sentence(verdict: Verdict, sizes: Array, is_distinct: Array) -> str:
+    """Put a verdict on groups of these sizes into a sentence that a clinician can repeat."""
+    apart, n_groups = sizes[is_distinct], len(sizes)
+    opening = headline(verdict, n_groups, len(apart))
+    if verdict == "distinct":
+        return f"{opening}: a gap parts each group ({_listed(apart)}) from the others."
+    if verdict == "mixed" and len(apart):
+        who = "a group" if len(apart) == 1 else "groups"
+        return (
+            f"{opening}: a gap sets apart {who} of {_listed(apart)}; the other "
+            f"{sizes[~is_distinct].sum():,} shade into one another, and are grouped for "
+            "convenience."
+        )
+    if verdict == "mixed":
+        return f"{opening}: there are gaps, but every group has a border that is a convenience."
+    if verdict == "gradient":
+        return (
+            f"{opening} for convenience: the patients differ in more than noise, but none of "
+            "these groups stands apart."
+        )
+    if verdict == "none":
+        cut = f", so the {n_groups} groups are an arbitrary cut" if n_groups > 1 else ""
+        return f"{opening}: no group stands apart, and there is no sign of a gradient{cut}."
+    cut = f" The {n_groups} groups are provisional strata." if n_groups > 1 else ""
+    return (
+        f"{opening}: no group stands apart, but among {sizes.sum()} patients only a very wide gap "
+        f"would show.{cut}"
+    )
+
+
+def _listed(sizes: Array) -> str:
+    *first, last = (f"{size:,}" for size in sizes)
+    return f"{', '.join(first)} and {last} patients" if first else f"{last} patients"

@@ -1,5 +1,7 @@
 """The labels, the verdict and the consensus behind them."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from .. import _data
 from .._cluster.consensus import consensus_matrix
 from .._cluster.settings import MAX_PAIRWISE
 from .._data import Data
-from .._utils.errors import NothingToCompareError
+from .._utils.errors import NothingToCompareError, check_choice
 
 
 def subtype(mdata: Data, *, key: str = "subtype") -> pd.DataFrame:
@@ -18,7 +20,7 @@ def subtype(mdata: Data, *, key: str = "subtype") -> pd.DataFrame:
     mdata
         A cohort on which :func:`~muomics_dl.tl.subtype` or a clustering tool has run.
     key
-        Its `key_added`.
+        The `key_added` of that call.
 
     Returns
     -------
@@ -50,12 +52,24 @@ def verdict(mdata: Data, *, key: str = "subtype") -> pd.Series:
     mdata
         A cohort clustered by :func:`~muomics_dl.tl.subtype` or :func:`~muomics_dl.tl.consensus`.
     key
-        Its `key_added`.
+        The `key_added` of that call.
 
     Returns
     -------
-    ``verdict`` (``"distinct"``, ``"gradient"`` or ``"none"``), ``k``, the ``suggested_k``,
-    ``n_outliers``, and a ``summary`` in words. :func:`choose_k` has the figures for every k.
+    ``verdict``
+        ``"distinct"`` if a gap parts every group from the others; ``"mixed"`` for distinct groups
+        beside strata; ``"gradient"`` for strata alone; ``"none"`` for one population; or
+        ``"undecided"`` if no group stands apart among under 50 patients, too few to tell.
+    ``k``, ``suggested_k``
+        The number of labels, and the number that the evidence supports.
+    ``n_outliers``
+        How many patients lie far from everyone. They shaped no stratum.
+    ``summary``
+        The answer in words.
+    ``close_call``
+        Whether a group only just passed, or only just failed, the test for standing apart.
+
+    :func:`groups` has each group's evidence, and :doc:`/answer` says what you may claim.
 
     Examples
     --------
@@ -66,10 +80,13 @@ def verdict(mdata: Data, *, key: str = "subtype") -> pd.Series:
     'none'
     """
     values = _data.load(mdata, key, "consensus").values
-    return pd.Series(values)[["verdict", "k", "suggested_k", "n_outliers", "summary"]]
+    names = ("verdict", "k", "suggested_k", "n_outliers", "summary", "close_call")
+    return pd.Series({name: values[name] for name in names if name in values})
 
 
-def choose_k(mdata: Data, *, key: str = "subtype", table: str = "k") -> pd.DataFrame:
+def choose_k(
+    mdata: Data, *, key: str = "subtype", table: Literal["k", "cdf", "clusters"] = "k"
+) -> pd.DataFrame:
     """Return what consensus clustering found at each k.
 
     Parameters
@@ -77,13 +94,15 @@ def choose_k(mdata: Data, *, key: str = "subtype", table: str = "k") -> pd.DataF
     mdata
         A cohort clustered by :func:`~muomics_dl.tl.subtype` or :func:`~muomics_dl.tl.consensus`.
     key
-        Its `key_added`.
+        The `key_added` of that call.
     table
         ``"k"``
-            A row a k: the ``pac`` and the ``cdf_area``; the ``excess`` tightness over one
-            population and its ``excess_sd``; ``valley_z``, for the shallowest valley between two
-            clusters; the ``smallest`` cluster's size, and ``n_large``, how many are more than a
-            handful; the ``verdict``; and whether it was ``chosen``.
+            A row for each k: the share of ambiguous pairs (``pac``) and the ``cdf_area``; the
+            ``excess`` tightness of the strata over those of one population, with its
+            ``excess_sd``; the z-score of the shallowest valley around a group (``valley_z``); the
+            ``smallest`` group's size; how many groups are more than a few outliers (``n_large``)
+            and how many are distinct (``n_distinct``); the ``verdict``; and whether this k was
+            ``chosen``.
         ``"cdf"``
             The distribution of the pairs' ``consensus``.
         ``"clusters"``
@@ -97,6 +116,7 @@ def choose_k(mdata: Data, *, key: str = "subtype", table: str = "k") -> pd.DataF
     >>> mu.get.choose_k(mdata).query("chosen")["k"].item()
     3
     """
+    check_choice("table", table, ("k", "cdf", "clusters"))
     result = _data.load(mdata, key, "consensus")
     found = result.table(table)
     return found.assign(chosen=found["k"] == result.values["k"])
@@ -113,7 +133,7 @@ def consensus(mdata: Data, *, k: int | None = None, key: str = "subtype") -> pd.
     k
         Any k that was tried; by default the chosen one.
     key
-        Its `key_added`.
+        The `key_added` of that call.
 
     Returns
     -------

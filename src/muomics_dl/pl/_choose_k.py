@@ -7,28 +7,29 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .. import get
-from .._cluster.verdict import MIN_EXCESS, valley_needed
+from .._cluster.strata import MIN_EXCESS
+from .._cluster.verdict import headline
 from .._data import Data
+from ..get._groups import groups
 from . import _style
 
-_HEADINGS = {
-    "distinct": "{k} distinct subtypes",
-    "gradient": "A gradient, cut into {k} groups",
-    "none": "Nothing beyond one population",
-}
 
+@_style.plot
+def choose_k(mdata: Data, *, key: str = "subtype", width: float | None = None) -> Figure:
+    """Draw what was found at each k: the consensus CDF, the PAC, and the evidence for groups.
 
-def choose_k(mdata: Data, *, key: str = "subtype") -> Figure:
-    """Draw the consensus CDFs, the PAC, and the two kinds of evidence behind the verdict.
-
-    Dashed lines mark what the verdict asks for, and a grey band the chosen k.
+    The third panel asks whether the strata are tighter than cuts of one population, which takes
+    an interval above the dashed line. The last shows the shallowest valley around any group. A
+    grey band marks the chosen k.
 
     Parameters
     ----------
     mdata
         A cohort clustered by :func:`~muomics_dl.tl.subtype` or :func:`~muomics_dl.tl.consensus`.
     key
-        Its `key_added`.
+        The `key_added` of that call.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
 
     Examples
     --------
@@ -39,25 +40,25 @@ def choose_k(mdata: Data, *, key: str = "subtype") -> Figure:
     '3 distinct subtypes'
     """
     table, verdict = get.choose_k(mdata, key=key), get.verdict(mdata, key=key)
-    figure = _style.new_figure(8, 5.8)
+    figure = _style.new_figure(width or _style.PAGE, 4.6)
     cdf, pac, excess, valley = map(_style.tidy, figure.subplots(2, 2).flat)
-    _draw_cdfs(cdf, mdata, key)
     line = {"color": _style.INK, "marker": "o", "markersize": 4}
     bar = {"color": _style.INK, "linestyle": "--", "linewidth": 0.8}
     pac.plot(table["k"], table["pac"], **line)  # type: ignore[arg-type]
     pac.set(title="Ambiguous pairs", ylabel="PAC", ylim=(0, None))
     excess.errorbar(table["k"], table["excess"], 2 * table["excess_sd"], **line)  # type: ignore[arg-type]
     excess.axhline(MIN_EXCESS, **bar)  # type: ignore[arg-type]
-    excess.set(title="Tighter than one population?", ylabel="Excess tightness (log ratio)")
+    excess.set(title="Tightness of the strata", ylabel="Excess (log ratio)")
     valley.plot(table["k"], table["valley_z"], **line)  # type: ignore[arg-type]
-    valley.plot(table["k"], valley_needed(table["k"]), drawstyle="steps-mid", **bar)  # type: ignore[arg-type]
-    valley.set(title="A valley between every pair?", ylabel="Shallowest valley (z)")
+    valley.set(title="Shallowest valley", ylabel="z")
     for ax in (pac, excess, valley):
         ax.set(xlabel="k", xlim=(table["k"].min() - 0.5, table["k"].max() + 0.5))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         for k in table.loc[table["chosen"], "k"]:
             ax.axvspan(k - 0.25, k + 0.25, color=_style.GREY, alpha=0.35, linewidth=0)
-    figure.suptitle(_HEADINGS[verdict["verdict"]].format(k=verdict["k"]))
+    kinds = groups(mdata, key=key)["kind"].iloc[: verdict["k"]]
+    figure.suptitle(headline(verdict["verdict"], verdict["k"], int((kinds == "distinct").sum())))
+    _draw_cdfs(cdf, mdata, key)
     return figure
 
 

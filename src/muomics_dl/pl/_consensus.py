@@ -15,10 +15,18 @@ from . import _style
 _MOST_DRAWN = 1500  # more patients than a figure has pixels
 
 
+@_style.plot
 def consensus(
-    mdata: Data, *, k: int | None = None, key: str = "subtype", ax: Axes | None = None
+    mdata: Data,
+    *,
+    k: int | None = None,
+    key: str = "subtype",
+    ax: Axes | None = None,
+    width: float | None = None,
 ) -> Axes:
     """Draw the consensus matrix, cluster by cluster.
+
+    A distinct group is kept whole in every resample, so only the strata can be blurred here.
 
     Parameters
     ----------
@@ -28,9 +36,11 @@ def consensus(
     k
         Any k that was tried; by default the chosen one.
     key
-        Its `key_added`.
+        The `key_added` of that call.
     ax
-        Where to draw.
+        Where to draw; a new figure by default.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
 
     Examples
     --------
@@ -50,7 +60,7 @@ def consensus(
     blocks = [np.flatnonzero(numbers == number) for number in range(len(names))]
     order = np.concatenate([rows[leaf_order(1 - matrix[np.ix_(rows, rows)])] for rows in blocks])
 
-    ax = _style.axes(ax, 6.2, 4.6)
+    ax = _style.axes(ax, width or 5.5, 0.8 * (width or 5.5))
     image = ax.imshow(matrix[np.ix_(order, order)], cmap=_style.SEQUENTIAL, vmin=0, vmax=1)
     strip = np.array([to_rgb(colors[name]) for name in names])[numbers[order]]
     for bounds, pixels in (

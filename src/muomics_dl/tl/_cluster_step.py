@@ -1,6 +1,7 @@
 """The clustering step: build its settings once, then cluster and store."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
@@ -8,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._cluster.evidence import Cohort
 from .._cluster.kmeans import best_kmeans, by_falling_size
-from .._cluster.run import run_consensus
+from .._cluster.profiles import ModalityValues
+from .._cluster.run import Clustering, run_consensus
 from .._cluster.settings import ConsensusSettings, KMeansSettings
 from .._data import Data
+from .._normalize.cohort import training_inputs
 from .._normalize.inputs import Inputs
 from .._normalize.scaler import Scaler
+from .._normalize.screening import near_copies
 from .._presets import Preset, apply_preset
 from .._utils.arguments import Names
-from .._utils.arrays import Array
-from .._utils.errors import examples
-from .._utils.progress import log, progress_bar
+from .._utils.errors import MissingStepError, StaleResultError, examples
+from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed, stream
 from ._clustering import (
+    FEATURES,
     Points,
     Restriction,
     as_labels,
@@ -30,6 +35,7 @@ from ._clustering import (
     write_clusters,
 )
 
+_Normalized = tuple[Mapping[str, Scaler], Inputs]
 _INTERNAL = ("max_k", "seed")  # fields that no caller sets by name
 
 
@@ -71,7 +77,7 @@ def cluster_settings(
         given["k_range"] = list(given["k_range"])
     check_slots(mdata, key)
     method = kind(**given, seed=resolve_seed(rng))
-    method.for_cohort(len(restricted(mdata, restrict_to)))
+    method.check(len(restricted(mdata, restrict_to)))
     return ClusterSettings(method, preset, restrict_to, key)
 
 
@@ -81,20 +87,33 @@ def cluster(
     *,
     use_rep: Names | None,
     mods: Names | None = None,
-    normalized: tuple[Mapping[str, Scaler], Inputs] | None = None,
+    normalized: _Normalized | None = None,
 ) -> None:
     """Cluster embeddings, or normalised features, and store the result.
 
     `normalized` is what `training_inputs` gives, for a caller who has it already.
     """
-    points = read_points(mdata, use_rep, mods, settings.restrict_to, normalized)
-    method = settings.method.for_cohort(len(points.patients))
+    if normalized is None and (use_rep == FEATURES or (use_rep is None and mods is not None)):
+        normalized = training_inputs(mdata, mods)
+    points, method = (
+        read_points(mdata, use_rep, mods, settings.restrict_to, normalized),
+        settings.method,
+    )
     params = {**asdict(method), "use_rep": points.reps, "restrict_to": settings.restrict_to}
-    with _data.writing(mdata):
-        if isinstance(method, KMeansSettings):
+    if isinstance(method, KMeansSettings):
+        method.check(len(points.patients))
+        with _data.writing(mdata):
             _kmeans(mdata, settings.key, points, method, params)
-        else:
-            _consensus(mdata, settings.key, points, method, params | {"preset": settings.preset})
+        return
+    if method.distance == "correlation" and min(view.shape[1] for view in points.views) < 3:
+        raise ValueError("A correlation needs at least three dimensions; use distance='euclidean'.")
+    cohort = _cohort(mdata, points, normalized)
+    method.check(int(cohort.counted.sum()))
+    found = run_consensus(cohort, method)
+    params |= {"preset": settings.preset, "n_resamples": method.resample_count}
+    with _data.writing(mdata):
+        _store(mdata, settings.key, points, found, params | {"k_range": list(found.labels_by_k)})
+    log.info(found.values["summary"])
 
 
 def _kmeans(
@@ -109,48 +128,73 @@ def _kmeans(
     )
 
 
-def _consensus(
-    mdata: Data, key: str, points: Points, settings: ConsensusSettings, params: dict[str, Any]
+def _store(
+    mdata: Data, key: str, points: Points, found: Clustering, params: dict[str, Any]
 ) -> None:
-    if settings.distance == "correlation" and min(view.shape[1] for view in points.views) < 3:
-        raise ValueError("A correlation needs at least three dimensions; use distance='euclidean'.")
-    with progress_bar("consensus", settings.resample_count * len(points.views), "resample") as bar:
-        found = run_consensus(
-            points.views, _members(mdata, points), _patterns(mdata, points), settings, bar.update
-        )
-    labels = found.labels_by_k.get(found.k, np.zeros(len(points.patients), int))
+    patients, sources = points.patients, points.sources(key)
     columns = {"confidence": found.confidence, "consensus": found.patient_consensus}
-    by_k = {str(k): as_labels(x, points.patients) for k, x in found.labels_by_k.items()}
-    resamples = found.resamples.reshape(-1, len(points.patients)).T + np.int8(1)
-    write_clusters(mdata, key, points, labels, found.k, columns)
+    by_k = {str(k): as_labels(labels, patients) for k, labels in found.labels_by_k.items()}
+    resamples = found.resamples.reshape(-1, len(patients)).T + np.int8(1)
+    write_clusters(mdata, key, points, found.labels, found.values["k"], columns)
     _data.write_obsm(mdata, f"{key}_by_k", pd.DataFrame(by_k), as_frame=True)
-    _data.write_obsm(mdata, f"{key}_resamples", pd.DataFrame(resamples, points.patients))
+    _data.write_obsm(mdata, f"{key}_resamples", pd.DataFrame(resamples, patients))
+    if len(found.positions):
+        _data.write_obsm(mdata, f"{key}_gaps", pd.DataFrame(found.positions.T, patients))
     _data.store(
         mdata,
         key,
         tool="consensus",
         params=params,
         tables=found.tables,
-        values={
-            "k": found.k,
-            "verdict": found.evidence.verdict(found.k) if found.k > 1 else "none",
-            "suggested_k": found.evidence.suggested_k(),
-            "n_outliers": int(found.outliers.sum()),
-            "summary": found.evidence.summary(found.k),
-        },
-        sources=points.sources(key),
+        values=found.values,
+        sources=sources,
     )
-    log.info(found.evidence.summary(found.k))
 
 
-def _members(mdata: Data, points: Points) -> Array | None:
-    if len(points.reps) > 1:
-        return None
-    embedding = pd.DataFrame(points.views[0], points.patients)
-    return _data.read_members(mdata, points.reps[0], embedding)
+def _cohort(mdata: Data, points: Points, normalized: _Normalized | None) -> Cohort:
+    """Gather what consensus needs beside the points."""
+    patients, rep = points.patients, points.reps[0]
+    members = None
+    if len(points.reps) == 1:
+        members = _data.read_members(mdata, rep, pd.DataFrame(points.views[0], patients))
+    is_edited = len(points.reps) == 1 and members is None and f"{rep}_members" in mdata.obsm
+    modalities = {} if is_edited else _modalities(mdata, points, normalized)
+    present = [patients.isin(_data.patients(mdata, mod)) for mod in points.mods]
+    patterns = np.unique(np.column_stack(present), axis=0, return_inverse=True)[1].ravel()
+    copies = near_copies(mdata)
+    originals = patients.difference(copies.index[copies.isin(patients)])
+    counted = patients.isin(_data.one_per_patient(mdata, originals))
+    return Cohort(points.views, members, modalities, patterns, counted)
 
 
-def _patterns(mdata: Data, points: Points) -> Array:
-    """Give each set of assays a number, and return each patient's."""
-    present = [points.patients.isin(_data.patients(mdata, mod)) for mod in points.mods]
-    return np.unique(np.column_stack(present), axis=0, return_inverse=True)[1].ravel()
+def _modalities(
+    mdata: Data, points: Points, normalized: _Normalized | None
+) -> dict[str, ModalityValues]:
+    """Read the normalised values behind the points, if the points are ours.
+
+    A network draws neighbours together, so a gap in its embedding would be no evidence.
+    """
+    weights = {}
+    if points.reps != [FEATURES]:
+        if not set(points.reps) <= set(_data.embeddings(mdata)):
+            return {}
+        tables = _data.load_training(mdata, points.reps[0]).tables
+        if "modalities" in tables:
+            weights = tables["modalities"].set_index("modality")["weight"].to_dict()
+        with suppress(MissingStepError, StaleResultError):
+            normalized = normalized or training_inputs(mdata, points.mods)
+    if normalized is None:
+        return {}
+    scalers, inputs = normalized
+    inputs = inputs.restrict(inputs.patients.isin(points.patients))
+    places = points.patients.get_indexer(inputs.patients)
+    return {
+        mod: ModalityValues(
+            places[modality.rows],
+            modality.values,
+            scalers[mod].fitted["scale"].to_numpy(),
+            weights.get(mod, 1.0),
+        )
+        for mod, modality in inputs.modalities.items()
+        if mod in points.mods and len(modality.rows) > 1
+    }

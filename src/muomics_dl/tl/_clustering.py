@@ -21,7 +21,7 @@ FEATURES = "X"
 Restriction = tuple[str, str | Sequence[str]]
 
 _COLUMNS = ("confidence", "consensus", "reason")
-_MATRICES = ("by_k", "resamples", "probabilities")
+_MATRICES = ("by_k", "resamples", "gaps", "probabilities")
 
 
 @dataclass(frozen=True)
