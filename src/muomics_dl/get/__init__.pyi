@@ -8,13 +8,14 @@ from ._confounders import confounders as confounders
 from ._correlate import correlate as correlate
 from ._differential import differential as differential
 from ._enrich import enrich as enrich
+from ._groups import groups as groups
 from ._gsea import gsea as gsea
 from ._importance import importance as importance
 from ._normalized import normalized as normalized
 from ._overview import overview as overview
 from ._predict import predict as predict
-from ._reading import reading as reading
 from ._qc import qc as qc
+from ._reading import reading as reading
 from ._reconstruction import reconstruction as reconstruction
 from ._score_sets import score_sets as score_sets
 from ._search import search as search

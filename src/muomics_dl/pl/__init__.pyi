@@ -9,6 +9,7 @@ from ._embedding import embedding as embedding
 from ._enrichment import enrichment as enrichment
 from ._feature import feature as feature
 from ._forest import forest as forest
+from ._gaps import gaps as gaps
 from ._gsea import gsea as gsea
 from ._heatmap import heatmap as heatmap
 from ._importance import importance as importance
