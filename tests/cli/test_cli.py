@@ -97,13 +97,21 @@ def again(first, results, tmp_path):
     return folder, out, ("run", folder, "-o", out, "--k", 3, "--seed", 4, "--overwrite")
 
 
+def test_a_second_pass_gives_what_the_first_gave(results, again, monkeypatch):
+    _, out, words = again
+    monkeypatch.setattr(mu.tl, "subtype", None)
+    assert command(*words, "--gene-sets", results.with_name("sets.gmt"), "--title", "first") == 0
+    for path in (results / "report.html", results / "labels.csv", *results.glob("tables/*")):
+        assert (out / path.relative_to(results)).read_bytes() == path.read_bytes()
+
+
 def test_a_second_pass_changes_all_but_the_subtypes(cohort, results, again, monkeypatch):
     folder, out, words = again
     clinical = pd.read_csv(folder / "clinical.tsv", sep="\t", index_col=0)
     clinical["pfs_days"], clinical["pfs_event"] = clinical["os_days"] // 2, clinical["os_event"]
     clinical["published"] = cohort.obs["true_subtype"].cat.rename_categories(list("xyz"))
     clinical.to_csv(folder / "clinical.tsv", sep="\t")
-    cohort[:101]["rna"].to_df().iloc[:, :9].T.to_csv(folder / "extra.tsv", sep="\t")
+    cohort[:101]["rna"].to_df().iloc[:, :60].T.to_csv(folder / "extra.tsv", sep="\t")
     gene = cohort["rna"].var_names[-1]
     (folder / "cohort.toml").write_text(
         f"""[run]
@@ -125,8 +133,9 @@ def test_a_second_pass_changes_all_but_the_subtypes(cohort, results, again, monk
     assert mu.get.verdict(saved)["k"] == 3
     assert mu.get.survival(saved, key="survival_pfs")["p_value"].count()
     for mod, feature in (("rna", gene), ("protein", FORMULA)):
-        tested = mu.get.differential(saved, mod).dropna(subset="p_value")["feature"]
-        assert set(cohort[mod].var_names) - set(tested) == {feature}
+        tests = mu.get.differential(saved, mod)
+        assert set(tests.loc[tests["reason"] == "excluded", "feature"]) == {feature}
+        assert not tests.loc[tests["feature"] == feature, "p_value"].count()
     assert (out / "tables" / "markers_extra.csv").exists()
     assert {path.suffix for path in (out / "figures").iterdir()} == {".pdf"}
     page = (out / "report.html").read_text(encoding="utf-8")
@@ -186,6 +195,20 @@ def test_a_bad_line_of_the_run_table_is_named(again, capsys, line, message):
     assert message in error
 
 
+def test_check_shows_the_reading_and_drafts_a_file_once(again, capsys):
+    folder = again[0]
+    assert command("check", folder) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    for decision in mu.get.reading(mu.io.read_cohort(folder))["decision"]:
+        assert decision in printed
+    assert not (folder / "cohort.toml").exists()
+    assert command("check", folder, "--write") == 0
+    drafted = (folder / "cohort.toml").read_text() + "# edited\n"
+    (folder / "cohort.toml").write_text(drafted)
+    assert command("check", folder, "--write") == 1
+    assert (folder / "cohort.toml").read_text() == drafted
+
+
 def test_users_text_stays_text_in_a_spreadsheet(results):
     features = set(pd.read_csv(results / "tables" / "markers_protein.csv")["feature"])
     assert f"'{FORMULA}" in features
@@ -215,7 +238,7 @@ def test_a_panel_labels_a_cohort_that_has_only_its_genes(cohort, results, tmp_pa
     ids = pd.DataFrame({"probe": probes.values(), "gene": probes.keys()})
     ids.to_csv(tmp_path / "ids.csv", sep=";", index=False, encoding="utf-8-sig")
     model = ("--model", panel / "model.safetensors", "--feature-map", tmp_path / "ids.csv")
-    assert command("predict", tmp_path / "new", *model, "--patients-in", "rows", "-o", out) == 0
+    assert command("predict", tmp_path / "new", *model, "-o", out) == 0
     labels = labels_in(out).dropna()
     assert len(labels) > 0.8 * len(measured)
     assert adjusted_rand_score(labels, cohort.obs["true_subtype"][labels.index]) > 0.8

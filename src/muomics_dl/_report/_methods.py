@@ -11,7 +11,7 @@ from . import _biology, _cohort, _network, _outcomes, _prediction, _quality, _su
 from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
-from ._words import listed
+from ._words import counted, listed, plain
 
 _PACKAGES = ("anndata", "mudata", "numpy", "pandas", "scipy", "torch", "lifelines", "matplotlib")
 _CLUSTERERS = {"kmeans": "k-means", "ward": "Ward's linkage", "average": "average linkage"}
@@ -24,6 +24,13 @@ _TESTS = {
     "wilcoxon": "Wilcoxon's rank-sum test",
     "fisher": "Fisher's exact test",
 }
+_COUNT_FILTERS = {
+    "counts": "a feature was tested if it had 15 reads in all, and 10 at the median depth in about "
+    "as many samples as the smallest group has",
+    "cpm": "a feature was tested if it reached one count per million in over half of the smaller "
+    "group",
+}
+_MOST_NAMED = 10
 
 
 def methods(study: Study) -> Iterator[Block]:
@@ -49,14 +56,6 @@ def methods(study: Study) -> Iterator[Block]:
     yield from (Note(reason) for reason in study.skipped.values())
     cited = " ".join(paragraphs)
     yield References([entry for name, entry in REFERENCES.items() if name in cited])
-
-
-def _sharing(descriptions: dict[str, str]) -> dict[str, str]:
-    """Map each description to the modalities that it is true of."""
-    return {
-        text: listed(mod for mod, other in descriptions.items() if other == text)
-        for text in descriptions.values()
-    }
 
 
 def _clustering(study: Study) -> Iterator[str]:
@@ -90,19 +89,42 @@ def _clustering(study: Study) -> Iterator[str]:
 
 
 def _markers(study: Study) -> Iterator[str]:
-    found = study.by_modality("differential")
-    tests = _sharing({mod: _marker_test(result.params) for mod, (_, result) in found.items()})
-    described = "; ".join(f"for {mods}, {text}" for text, mods in tests.items())
-    yield f"Markers were sought with FDR control (Benjamini and Hochberg 1995): {described}."
+    found = {mod: result.params for mod, (_, result) in study.by_modality("differential").items()}
+    yield "Markers were sought in each assay, against the other patients unless stated."
+    for describe in (_marker_test, _count_filter, _marker_cutoff):
+        sharing: dict[str, list[str]] = {}
+        for mod, params in found.items():
+            sharing.setdefault(describe(params), []).append(plain(mod))
+        for text, mods in sharing.items():
+            where = "In every assay" if len(mods) == len(found) > 1 else f"For {listed(mods)}"
+            yield from [f"{where}, {text}."] if text else []
+    if excluded := {name for params in found.values() for name in params.get("exclude", ())}:
+        named = f" ({listed(sorted(excluded))})" if len(excluded) <= _MOST_NAMED else ""
+        yield f"The tests left out {counted(len(excluded), 'feature')}{named} by choice."
 
 
 def _marker_test(params: dict[str, Any]) -> str:
-    baseline = "the rest" if params["reference"] is None else f"group {params['reference']}"
+    adjusted = [*params["covariates"], *params.get("corrected", ())]
     parts = [
-        f"{_TESTS[params['method']]} of each group against {baseline}",
-        params["guard"] and params["method"] != "wilcoxon" and "guarded against outliers",
-        params["covariates"] and f"adjusted for {listed(params['covariates'])}",
-        f"at an FDR of {params['max_fdr']:g}",
-        params["min_fold_change"] > 1 and f"and any fold change over {params['min_fold_change']:g}",
+        f"each group was tested by {_TESTS[params['method']]}",
+        params["reference"] is not None and f"against group {params['reference']}",
+        adjusted and f"adjusted for {listed(dict.fromkeys(map(plain, adjusted)))}",
+        params["guard"]
+        and params["method"] != "wilcoxon"
+        and "with no p-value allowed below that of a second test that resists outliers",
     ]
     return ", ".join(filter(None, parts))
+
+
+def _count_filter(params: dict[str, Any]) -> str:
+    return _COUNT_FILTERS.get(params["expression_filter"], "")
+
+
+def _marker_cutoff(params: dict[str, Any]) -> str:
+    fold = params["min_fold_change"]
+    return (
+        f"a marker needed a false discovery rate (Benjamini and Hochberg 1995) of at most "
+        f"{params['max_fdr']:g} within its group"
+        + f", and a fold change over {fold:g}"
+        * (fold > 1)
+    )

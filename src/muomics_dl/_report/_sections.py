@@ -36,12 +36,13 @@ SECTIONS: dict[str, Callable[[Study], Iterator[Block]]] = {
     "Pathways": _biology.pathways,
     "The model": _network.network,
     "Cohort": _cohort.cohort,
+    "The files": _cohort.reading,
     "Methods": _methods.methods,
 }
 PANEL_SECTIONS = ["Gene panel", "Cohort", "Methods"]
 # The command draws a section as soon as it has run the step named here, or else at the end.
 _READY_AFTER = {
-    "reading": ("Cohort",),
+    "reading": ("Cohort", "The files"),
     "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Sample quality", "Patients"),
     "tests": (
         "Markers",

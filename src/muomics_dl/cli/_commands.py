@@ -80,7 +80,8 @@ def _label(settings: CommandSettings, console: Console, results: Results) -> Non
         raise ValueError(f"{settings.model_file} is an encoder, with no subtypes. Pass a model.")
     feature_map = read_pairs(settings.feature_map)
     console.step("Reading the cohort")
-    mdata = read(settings)
+    known = {*(feature_map or ()), *(name for names in model.features.values() for name in names)}
+    mdata = read(settings, features=known)  # by which the table of a single patient is oriented
     tests = Tests.planned(settings, mdata, console) if settings.command == "validate" else None
     reference = settings.reference and io.read_cohort(settings.reference)
     key = _free_key(mdata, console)

@@ -10,7 +10,8 @@ from .. import _data, datasets, get, io
 from .._data import Data
 from .._report._words import counted
 from .._utils.errors import examples
-from ._console import Console, in_shell_terms
+from ..io._cohort_file import write_draft
+from ._console import Console
 from ._run_table import with_run_table
 from ._settings import PROGRAM, CommandSettings
 
@@ -74,15 +75,13 @@ def check(settings: CommandSettings, console: Console) -> None:
             text = f"{row.decision} ({row.evidence})" if row.evidence else row.decision
             lines += textwrap.wrap(text, width, initial_indent="  - ", subsequent_indent="    ")
             if row.option:
-                lines.append(f"      to change: {in_shell_terms(row.option)}")
+                lines.append(f"      in cohort.toml: {row.option}")
         lines.append("")
     lines.append(f"{counted(len(_data.patients(mdata)), 'patient')} in all.")
     for mod, adata in _data.modalities(mdata).items():
         sizes = f"{counted(adata.n_obs, 'patient')}, {counted(adata.n_vars, 'feature')}"
         lines.append(f"  {mod}: {sizes}; read as {_data.kind_of(mdata, mod).replace('_', ' ')}")
     if settings.write:
-        from ..io._cohort_file import write_draft
-
         lines.append(f"\nWrote {write_draft(folder, mdata)}. Edit whatever is wrong above.")
     elif folder.is_dir() and not (folder / "cohort.toml").exists():
         lines.append(f"\nIf any of this is wrong, '{PROGRAM} check --write' drafts a cohort.toml.")

@@ -1,12 +1,12 @@
 """The ``[run]`` table of ``cohort.toml``, which is judged as the command line is."""
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from ..io._cohort_file import run_settings
 from ._arguments import UsageError, parse
 from ._settings import CommandSettings
 
@@ -27,9 +27,7 @@ def with_run_table(given: dict[str, Any]) -> CommandSettings:
     """Fill in from the cohort's file what the command line left out."""
     folder = given["cohort"]
     stated = {}
-    file = folder / "cohort.toml"
-    table = tomllib.loads(file.read_text("utf-8")).get("run", {}) if file.is_file() else {}
-    for written, value in table.items():
+    for written, value in run_settings(folder).items():
         key = written.replace("-", "_")
         try:
             stated[key] = _read(key, value)

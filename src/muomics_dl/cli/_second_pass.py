@@ -146,7 +146,7 @@ def _carry_over(folder: Path, training: Training, mdata: Data) -> "models.Model"
             _data.write_var(mdata, mod, {name: var[name].to_numpy() for name in ours["var"]})
             for name in ours["layers"]:
                 _data.write_layer(mdata, mod, name, source.to_df(name))
-        carried = source.uns.keys() & training.results[mod] - {_LEDGER}
+        carried = (set(training.results[mod]) - {_LEDGER}).intersection(source.uns)
         target.uns.update({name: source.uns[name] for name in carried})
     model = io.read_model(folder / MODEL)
     assert isinstance(model, models.Model)
