@@ -16,7 +16,7 @@ from .._utils.progress import log
 from .comparable import log_values, scale_in_use
 from .covariates import adjustment
 from .feature_names import matches
-from .screening import bad_samples, near_copies
+from .screening import bad_samples, counted_once
 from .value_scale import LARGEST_LOG, ValueScale
 
 
@@ -82,9 +82,7 @@ def read_compared(
     if "patient" not in covariates:
         # Two groups may be a patient's tumour and normal tissue.
         within = labels if reference is not None or labels.nunique() == 2 else None
-        usable = _data.one_per_patient(mdata, matrix.patients[kept], within=within)
-        copies = near_copies(mdata)
-        kept = matrix.patients.isin(usable.difference(copies.index[copies.isin(usable)]))
+        kept = matrix.patients.isin(counted_once(mdata, matrix.patients[kept], within=within))
 
     sizes = labels[kept].value_counts()
     baseline = (

@@ -53,3 +53,15 @@ def near_copies(data: Data) -> pd.Series:
     names = sets.index.to_series()
     first = names.groupby(sets).transform("first")
     return first[first != names].rename(None)
+
+
+def counted_once(data: Data, usable: pd.Index, *, within: pd.Series | None = None) -> pd.Index:
+    """Keep one of the `usable` samples of each patient, and of each set of near-identical ones.
+
+    With `within`, a patient keeps one sample in each of its groups.
+    """
+    usable, copies = _data.one_per_patient(data, usable, within=within), near_copies(data)
+    if copies.empty:
+        return usable
+    names = usable.sort_values().to_series()
+    return usable[~usable.isin(names.index[copies.reindex(names).fillna(names).duplicated()])]

@@ -12,7 +12,7 @@ from .._clinical.variables import as_categories, codes_as_levels, known_groups, 
 from .._data._kinds import Bulk
 from .._normalize.covariates import column_for
 from .._normalize.scaler_store import normalized_mods, stored_settings
-from .._normalize.screening import near_copies
+from .._normalize.screening import counted_once
 from .._utils.arguments import as_list
 from .._utils.errors import NothingToCompareError
 from .._utils.progress import log
@@ -113,9 +113,7 @@ def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
 def _independent(data: _data.Data, labels: pd.Series) -> pd.Series:
     """Keep the known labels, one a patient."""
     known = known_groups(labels).dropna()
-    return known[_data.one_per_patient(data, known.index)].drop(
-        near_copies(data).index, errors="ignore"
-    )
+    return known[counted_once(data, known.index)]
 
 
 def _cure(factor: str, role: Role, *, corrected: bool) -> str:

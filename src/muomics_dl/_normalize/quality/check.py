@@ -106,7 +106,7 @@ def _compare_samples(samples: Samples, table: pd.DataFrame, names: pd.Index) -> 
     table.loc[names, "likeness"], table.loc[names, "outlier"] = likeness.outliers(
         samples, distances
     )
-    pairs = likeness.copies(neighbours, distances)
+    pairs = likeness.copies(samples, neighbours, distances)
     for first, second in (pairs.T[::-1], pairs[::-1].T):
         table.loc[names[first], "duplicate_of"] = names[second].to_numpy()
     return pairs

@@ -16,12 +16,13 @@ class Samples:
 
     def __init__(self, values: Array) -> None:
         self._rng = np.random.default_rng(0)
+        self.n_features = values.shape[1]
         width = max(_LEAST_WIDTH, _SKETCH_VALUES // len(values))
         if len(values) > _EXACT_PATIENTS and values.shape[1] > width:
             values = _sketch(values, width, self._rng)
         self.points = values - values.mean(axis=0)
         self._gram = self.points @ self.points.T if len(values) <= _EXACT_PATIENTS else None
-        self._squares = np.einsum("ij,ij->i", self.points, self.points)
+        self.squares = np.einsum("ij,ij->i", self.points, self.points)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -74,11 +75,11 @@ class Samples:
         return basis @ turn[:, leading] * np.sqrt(len(self)), weights[leading]
 
     def _closest(self, products: Array, rows: Array, among: Array, k: int) -> tuple[Array, Array]:
-        squares = self._squares[among] - 2 * products
+        squares = self.squares[among] - 2 * products
         squares[np.arange(len(rows)), among.searchsorted(rows)] = np.inf
         best = np.argpartition(squares, k - 1, axis=1)[:, :k]
         best = np.take_along_axis(best, np.take_along_axis(squares, best, 1).argsort(axis=1), 1)
-        found = np.take_along_axis(squares, best, 1) + self._squares[rows, None]
+        found = np.take_along_axis(squares, best, 1) + self.squares[rows, None]
         return among[best], np.sqrt(found.clip(min=0))
 
     def _leaves(self, rows: Array) -> Iterator[Array]:

@@ -13,6 +13,8 @@ N_NEIGHBOURS = 2 * (LEAST_GROUP - 1)
 
 _LEAST_Z = 4
 _EXACT_COPY_RATIO = 0.1
+_MOST_REACH = 1.5
+_CLIPPED = 2.5
 _CHANCE_COPIES = 0.01  # in a whole cohort
 
 
@@ -30,17 +32,19 @@ def outliers(samples: Samples, distances: Array) -> tuple[Array, Array]:
     return typical / reach, reach > limit
 
 
-def copies(neighbours: Array, distances: Array) -> Array:
+def copies(samples: Samples, neighbours: Array, distances: Array) -> Array:
     """Return the pairs of samples, as two columns, that are too close to be two tumours."""
     near, far = distances[:, LEAST_GROUP - 2], distances[:, -1]
     # Where samples fill few dimensions, close pairs arise by chance. Twice as many neighbours lie
     # 2 ** (1 / dimensions) times as far.
     growth = np.median(np.log2(far.clip(min=1e-9) / near.clip(min=1e-9)))
     ratio = min(COPY_RATIO, (_CHANCE_COPIES / (LEAST_GROUP * len(near))) ** growth)
-    local = np.minimum(near[:, None], near[neighbours])
+    local = np.minimum(near[:, None], near[neighbours]).clip(max=_MOST_REACH * np.median(near))
     # A reference sample may be run more often than a subtype has members.
     exact = min(ratio, _EXACT_COPY_RATIO) * np.median(far)
-    rows, places = np.nonzero(distances < np.maximum(ratio * local, exact))
+    # Far from the cohort, clipping at three standard deviations makes different samples alike.
+    is_clipped = samples.squares > _CLIPPED**2 * samples.n_features
+    rows, places = np.nonzero((distances < np.maximum(ratio * local, exact)) & ~is_clipped[:, None])
     return np.column_stack([rows, neighbours[rows, places]])
 
 

@@ -33,7 +33,7 @@ def match_samples(
 ) -> dict[str, Match]:
     """Check each modality, given as its patients' rows and their samples."""
     axes = {
-        mod: (rows, *x.principal_axes(min(_MAX_AXES, len(x) // 2, x.points.shape[1])))
+        mod: (rows, *x.principal_axes(min(_MAX_AXES, len(x) // 2)))
         for mod, (rows, x) in samples.items()
         if len(x) >= LEAST_PATIENTS and x.points.any()
     }
@@ -113,6 +113,7 @@ def _match(predicted: Array, observed: Array, rows: Array, n_patients: int) -> M
     is_swapped = (gain > least) & (fit + fit[owners] < usual)
     is_swapped &= np.maximum(fit, fit[owners]) < 0.8 * usual
     is_foreign = match.separation * (usual / 2 - fit) / spread > _STRANGER_ODDS
+    owners = np.where(is_swapped[:, None], fits, -np.inf).argmax(axis=0)
     match.owner[rows[chosen]] = np.where(is_swapped, rows[chosen[owners]], -1)
     match.evidence[rows[chosen]] = np.where(
         is_swapped, gain - least, is_foreign * (usual - fit) / 100
