@@ -11,7 +11,15 @@ from .._encode.encoder import Encoder, as_cohort
 from .._nn.state import under
 from .._normalize.inputs import Inputs
 from .._utils.arrays import Array
-from .novelty import MOST_PATIENTS, SIGNS, NoveltyDetector, excess, fit_novelty_detector
+from .copy_number import CopyNumberProfiles, fit_copy_number_profiles
+from .novelty import (
+    MOST_PATIENTS,
+    PATTERN_LIMIT,
+    SIGNS,
+    NoveltyDetector,
+    fit_novelty_detector,
+    is_novel,
+)
 from .prediction import UNLIKE, PredictionSettings, RoutePrediction
 from .rule import Rule, balanced_sample, fit_rule
 from .scale import fit_scale_limits, is_off_scale
@@ -19,6 +27,7 @@ from .view_distribution import ViewDistribution, fit_view_distribution
 from .views import coverage_of, embed, feature_noise, fill_of, views_of
 
 _MOST_PATIENTS = 4000
+_LEAST_PROFILED = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,7 +45,11 @@ class NetworkClassifier:
     detectors
         What each assay looked like in training, to tell who is unlike it.
     scale_limits
-        How far each assay's level and spread may go on the training scale. Format 1 has none.
+        How far each assay's level and spread may go on the training scale.
+    copy_number
+        The groups' profiles in each assay of that kind, for patients who have no other.
+    pattern_limit
+        See `novelty.is_novel`. A model of format 1 has neither this nor the two before.
     """
 
     encoder: Encoder
@@ -44,6 +57,8 @@ class NetworkClassifier:
     distribution: ViewDistribution
     detectors: dict[str, NoveltyDetector]
     scale_limits: dict[str, Array]
+    copy_number: dict[str, CopyNumberProfiles]
+    pattern_limit: float | None
 
     @classmethod
     def fit(cls, encoder: Encoder, inputs: Inputs, labels: Array, rng: np.random.Generator) -> Self:
@@ -66,7 +81,14 @@ class NetworkClassifier:
             detectors[mod] = fit_novelty_detector(deviations, modality.coverage[picked], rng)
             if len(picked):
                 limits[mod] = fit_scale_limits(deviations, modality.coverage[picked])
-        return cls(encoder, rule, distribution, detectors, limits)
+        copy_number = {
+            mod: fit_copy_number_profiles(x.values, labels[x.rows], k, scaler)
+            for mod, x in labelled.modalities.items()
+            if (scaler := encoder.scalers[mod]).settings.kind == "copy_number"
+            and len(x.rows) >= _LEAST_PROFILED
+            and len(labelled.modalities) > 1
+        }
+        return cls(encoder, rule, distribution, detectors, limits, copy_number, PATTERN_LIMIT)
 
     def features(self, mod: str) -> pd.Index:
         """Name the columns of an assay's inputs."""
@@ -121,30 +143,43 @@ class NetworkClassifier:
         blamed = signs[scores.reshape(len(scores), len(signs)).argmax(axis=1)]
         several = inputs.present.sum(axis=1) > 1
         discord = np.where(several, "the assays fit no one subtype", "far from every subtype")
-        novel = excess(scores, inputs.present) > 1
+        novel = is_novel(scores, inputs.present, self.pattern_limit)
         grounds = pd.Series(np.where(novel, blamed, discord), inputs.patients, dtype=object)
+        for mod, profiles in self.copy_number.items():
+            modality = inputs.modalities[mod]
+            alone = ~several[modality.rows]
+            found = profiles.correlations(modality.values[alone], self.encoder.scalers[mod])
+            rows = modality.rows[alone][found < profiles.least_correlation]
+            grounds.iloc[rows] = f"{mod} is all there is, and has no subtype's gains and losses"
+            novel[rows] = True
         return f"{UNLIKE}: " + grounds[novel | discordant]
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return JSON-able metadata and arrays, from which `from_state` rebuilds this."""
         metadata, arrays = self.encoder.state()
         parts: dict[str, Any] = {"rule": self.rule, "evidence": self.distribution}
-        parts |= {f"pattern.{place}": part for place, part in enumerate(self.detectors.values())}
-        for prefix, part in parts.items():
-            arrays |= {f"{prefix}.{name}": values for name, values in vars(part).items()}
-        for place, mod in enumerate(self.detectors):
+        for place, (mod, detector) in enumerate(self.detectors.items()):
+            parts[f"pattern.{place}"] = detector
+            if mod in self.copy_number:
+                parts[f"copy_number.{place}"] = self.copy_number[mod]
             if mod in self.scale_limits:
                 arrays[f"scale.{place}"] = self.scale_limits[mod]
-        return metadata, arrays
+        for prefix, part in parts.items():
+            arrays |= {f"{prefix}.{name}": values for name, values in vars(part).items()}
+        return metadata | {"pattern_limit": self.pattern_limit}, arrays
 
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         """Rebuild a classifier from its `state`."""
         encoder = Encoder.from_state(metadata, arrays)
-        detectors = {
-            mod: NoveltyDetector(**under(f"pattern.{place}.", arrays))
-            for place, mod in enumerate(sorted(encoder.scalers))
-        }
-        limits = {list(detectors)[int(place)]: x for place, x in under("scale.", arrays).items()}
+        detectors, limits, copy_number = {}, {}, {}
+        for place, mod in enumerate(sorted(encoder.scalers)):
+            detectors[mod] = NoveltyDetector(**under(f"pattern.{place}.", arrays))
+            if profiles := under(f"copy_number.{place}.", arrays):
+                copy_number[mod] = CopyNumberProfiles(**profiles)
+            if f"scale.{place}" in arrays:
+                limits[mod] = arrays[f"scale.{place}"]
+        rule = Rule(**under("rule.", arrays))
         distribution = ViewDistribution(**under("evidence.", arrays))
-        return cls(encoder, Rule(**under("rule.", arrays)), distribution, detectors, limits)
+        pattern_limit = metadata.get("pattern_limit")
+        return cls(encoder, rule, distribution, detectors, limits, copy_number, pattern_limit)

@@ -11,6 +11,7 @@ import numpy as np
 from .._utils.arrays import Array, block_slices
 
 MOST_PATIENTS = 512
+PATTERN_LIMIT = 1.9
 SIGNS = (
     "values lie far from the usual",
     "has much that the training cohort's patterns do not explain",
@@ -167,10 +168,15 @@ def _inverse_roots(squares: Array) -> Array:
     return np.divide(1, np.sqrt(squares.clip(min=0)), out=np.zeros_like(squares), where=real)
 
 
-def excess(scores: Array, has: Array) -> Array:
-    """Pool (patients, assays, signs) z-scores into a number that passes 1 for a novel patient.
+def is_novel(scores: Array, has: Array, pattern_limit: float | None) -> Array:
+    """Pool (patients, assays, signs) z-scores, and mark the patients who pass a limit.
 
-    The limit grows with the number of assays, each of which is one more chance of a false alarm.
+    The limits grow with the number of assays, each of which is one more chance of a false alarm.
+    Another cancer shows most in the last two signs at once, so their mean has a lower limit.
     """
-    pooled = np.sqrt(np.square(scores.max(axis=2).clip(min=0)).sum(axis=1))
-    return pooled / (_LIMIT * has.sum(axis=1) ** 0.25)
+
+    def pooled(by_assay: Array) -> Array:
+        return np.linalg.norm(by_assay.clip(min=0), axis=1) / has.sum(axis=1) ** 0.25
+
+    novel = pooled(scores.max(axis=2)) > _LIMIT
+    return novel | (pooled(scores[:, :, 1:].mean(axis=2)) > (pattern_limit or np.inf))

@@ -1,6 +1,8 @@
 """A linear rule from an embedding to groups, with scores that are calibrated log odds."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,21 @@ SMALLEST_MEAN = 3  # the mean of fewer patients would be those patients' data
 
 _RETURNED = 0.99  # the share of its training labels that a rule should give back
 _PENALTIES = (30.0, 3.0, 0.3, 0.03, 0.003)
+_RECALL = 0.8  # and of each group's, held out too
+_BETTER = 0.97  # a fall in the loss that is worth trying a lower penalty for
+_MOST_WEIGHT = 4
 _N_FOLDS = 5
 _LEAST_OF_A_GROUP = 20
+
+
+class _Trial(NamedTuple):
+    """How a rule on so many columns, with some penalty, did on held-out patients."""
+
+    loss: float
+    gain: float
+    least_recall: float
+    width: int
+    penalty: float
 
 
 @dataclass(frozen=True)
@@ -58,14 +73,20 @@ class Rule:
 def fit_rule(
     embedding: Array, n_narrow: int, labels: Array, k: int, rng: np.random.Generator
 ) -> Rule:
-    """Fit the nearest centre, bent by logistic regression as far as the labels require."""
-    embedding = embedding[:, :n_narrow]
+    """Fit the stiffest rule that gives every group its patients back, or else the best predictor.
+
+    The stiffest is the nearest centre in the first `n_narrow` columns, which logistic regression
+    then bends. A small group may not show in those at all, so the last resort reads every column.
+    """
     mean = embedding.mean(axis=0, dtype=np.float64)
-    spread = float(np.sqrt(np.square(embedding - mean).mean())) or 1.0
-    points = np.column_stack([(embedding - mean) / spread, np.ones(len(embedding))])
-    coefficients = _calibrated(points, labels, k, rng) if k > 1 else np.zeros((points.shape[1], 1))
-    weights = coefficients[:-1] / spread
-    bias = coefficients[-1] - mean @ weights
+    spread = float(np.sqrt(np.square(embedding - mean)[:, :n_narrow].mean())) or 1.0
+    points = np.column_stack([np.ones(len(embedding)), (embedding - mean) / spread])
+    if k > 1:
+        coefficients = _calibrated(points, 1 + n_narrow, labels, k, rng)
+    else:
+        coefficients = np.zeros((1 + n_narrow, 1))
+    weights = coefficients[1:] / spread
+    bias = coefficients[0] - mean[: len(weights)] @ weights
     weights -= weights.mean(axis=1, keepdims=True)
     basis = np.linalg.svd(weights, full_matrices=False)[0][:, : max(1, k - 1)]
     return Rule(basis / spread, spread * basis.T @ weights, bias)
@@ -87,59 +108,92 @@ def stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
     return folds
 
 
-def _calibrated(points: Array, labels: Array, k: int, rng: np.random.Generator) -> Array:
-    """Choose the stiffest rule that returns the labels, or else the one that predicts best."""
-    sizes = np.bincount(labels, minlength=k)
-    folds = stratified_folds(labels, rng)
+def _calibrated(
+    points: Array, n_narrow: int, labels: Array, k: int, rng: np.random.Generator
+) -> Array:
+    """Choose the columns and the penalty, and scale the coefficients on held-out patients."""
+    sizes, folds = np.bincount(labels, minlength=k), stratified_folds(labels, rng)
     # Without its own patient a tiny group cannot be predicted, which says nothing of the others.
     judged = sizes[labels] >= min(SMALLEST_MEAN, sizes.max())
 
-    def held_out(penalty: float) -> tuple[float, float]:
-        scores = np.zeros((len(labels), k))
+    def least_recall(scores: Array) -> float:
+        right = np.bincount(labels, scores.argmax(axis=1) == labels, k) / sizes
+        return float(right[np.unique(labels[judged])].min())
+
+    @cache
+    def fitted(width: int, penalty: float) -> Array:
+        return _coefficients(points[:, :width], labels, k, penalty)
+
+    @cache
+    def held_out(width: int, penalty: float) -> _Trial:
+        scores, used = np.zeros((len(labels), k)), points[:, :width]
         for fold in np.unique(folds):
             out = folds == fold
-            scores[out] = points[out] @ _coefficients(points[~out], labels[~out], k, penalty)
-        return best_gain(scores[judged], labels[judged])
+            scores[out] = used[out] @ _coefficients(used[~out], labels[~out], k, penalty)
+        gain = best_gain(scores[judged], labels[judged])
+        losses = -log_softmax(gain * scores, axis=1)[np.arange(len(labels)), labels]
+        loss = np.average(losses[judged], weights=_patient_weights(labels)[judged])
+        return _Trial(float(loss), gain, least_recall(scores), width, penalty)
 
-    fits = {}
-    for penalty in (np.inf, *_PENALTIES) if judged.all() else _PENALTIES:
-        fits[penalty] = _coefficients(points, labels, k, penalty)
-        if np.mean((points @ fits[penalty]).argmax(axis=1) == labels) >= _RETURNED:
-            return fits[penalty] * held_out(penalty)[0]
-    trials = {penalty: held_out(penalty) for penalty in fits}
-    best = min(trials, key=lambda penalty: trials[penalty][1])
-    return fits[best] * trials[best][0]
+    trials, penalties = [], (np.inf, *_PENALTIES) if judged.all() else _PENALTIES
+    for penalty in penalties:
+        scores = points[:, :n_narrow] @ fitted(n_narrow, penalty)
+        if (
+            np.mean(scores.argmax(axis=1) == labels) >= _RETURNED
+            and least_recall(scores) >= _RECALL
+        ):
+            trials.append(trial := held_out(n_narrow, penalty))
+            if trial.least_recall >= _RECALL or n_narrow == points.shape[1]:
+                return fitted(n_narrow, penalty) * trial.gain
+            break
+    for width in {n_narrow, points.shape[1]} - {trial.width for trial in trials}:
+        path = [held_out(width, _PENALTIES[0])]
+        for penalty in _PENALTIES[1:]:
+            path.append(held_out(width, penalty))
+            if path[-1].loss > _BETTER * path[-2].loss:
+                break
+        trials += path
+    best = min(trials)
+    return fitted(best.width, best.penalty) * best.gain
+
+
+def _patient_weights(labels: Array) -> Array:
+    """Let a small group count as more patients than it has, or the rule would do without it."""
+    return (_LEAST_OF_A_GROUP / np.bincount(labels)[labels]).clip(1, _MOST_WEIGHT)
 
 
 def _coefficients(points: Array, labels: Array, k: int, penalty: float) -> Array:
     """Fit multinomial logistic regression, with a ridge that pulls it to the nearest centre."""
     members = np.eye(k)[labels]
     sizes = members.sum(axis=0)
-    centres = points[:, :-1].T @ members / sizes.clip(min=1) * (sizes >= SMALLEST_MEAN)
-    prior = np.vstack([centres, -0.5 * np.square(centres).sum(axis=0)])
+    centres = points[:, 1:].T @ members / sizes.clip(min=1) * (sizes >= SMALLEST_MEAN)
+    prior = np.vstack([-0.5 * np.square(centres).sum(axis=0), centres])
     if np.isinf(penalty):
         return prior
     from scipy.optimize import minimize  # slow to import, and k-means labels never need it
 
-    prior *= best_gain(points @ prior, labels)[0]
+    prior *= best_gain(points @ prior, labels)
     # Whitening makes the search short; the ridge still acts on the unwhitened change.
     curvatures, axes = np.linalg.eigh(0.1 * points.T @ points)
-    to_change = axes / np.sqrt(curvatures.clip(min=0) + penalty)
+    lengths = 1 / np.sqrt(curvatures.clip(min=0) + penalty)
+    whitened, ridge = (points @ axes * lengths).T, penalty * lengths**2
+    # Groups are rows here, since numpy reduces a short last axis slowly.
+    start, weights = (points @ prior).T.copy(), _patient_weights(labels)
+    targets = members.T * weights
 
     def loss(flat: Array) -> tuple[float, Array]:
-        change = to_change @ flat.reshape(prior.shape)
-        logs = log_softmax(points @ (prior + change), axis=1)
-        slope = points.T @ (np.exp(logs) - members) + penalty * change
-        value = 0.5 * penalty * np.square(change).sum() - (logs * members).sum()
-        return value, (to_change.T @ slope).ravel()
+        change = flat.reshape(k, -1)
+        logs = log_softmax(start + change @ whitened, axis=0)
+        slope = (np.exp(logs) * weights - targets) @ whitened.T + ridge * change
+        return 0.5 * np.vdot(ridge * change, change) - np.vdot(logs, targets), slope.ravel()
 
-    options = {"maxiter": 60, "ftol": 1e-6}
+    options = {"maxiter": 60, "ftol": 1e-5, "maxcor": 5}
     found = minimize(loss, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=options)
-    return prior + to_change @ found.x.reshape(prior.shape)
+    return prior + axes * lengths @ found.x.reshape(k, -1).T
 
 
-def best_gain(scores: Array, labels: Array, prior_errors: float = 1.0) -> tuple[float, float]:
-    """Return the factor on scores with the least log loss, and that loss.
+def best_gain(scores: Array, labels: Array, prior_errors: float = 1.0) -> float:
+    """Return the factor on scores that gives the least log loss.
 
     Targets fall short of 1 by some patients' worth (Platt 1999), so the factor stays finite.
     """
@@ -149,9 +203,9 @@ def best_gain(scores: Array, labels: Array, prior_errors: float = 1.0) -> tuple[
         scores[np.arange(len(labels)), labels].mean() * len(labels) / (len(labels) + prior_errors)
     )
     low, high = np.log(1e-3 / unit), np.log(1e3 / unit)
-    for _ in range(14):  # the loss is convex, so bisect on its slope
+    by_group = scores.T.copy()
+    for _ in range(12):  # the loss is convex, so bisect on its slope
         middle = (low + high) / 2
-        logs = log_softmax(scores * np.exp(middle), axis=1)
-        too_sure = (np.exp(logs) * scores).sum(axis=1).mean() > wanted
-        low, high = (low, middle) if too_sure else (middle, high)
-    return float(np.exp(middle)), float(-logs[np.arange(len(labels)), labels].mean())
+        expected = np.vdot(softmax(by_group * np.exp(middle), axis=0), by_group) / len(labels)
+        low, high = (low, middle) if expected > wanted else (middle, high)
+    return float(np.exp((low + high) / 2))

@@ -119,7 +119,7 @@ def fit_discriminant(
     judged, gain = scored[labels], 1.0
     if scored.sum() > 1:
         renumbered = np.cumsum(scored)[labels[judged]] - 1
-        gain = best_gain(held_out[judged][:, scored], renumbered, _PRIOR_ERRORS)[0]
+        gain = best_gain(held_out[judged][:, scored], renumbered, _PRIOR_ERRORS)
     markers = np.flatnonzero(candidates)[fitted.markers]
     accuracy = np.mean(held_out.argmax(axis=1) == labels, keepdims=True)
     return replace(fitted, markers=markers, temperature=np.array([1 / gain]), accuracy=accuracy)
