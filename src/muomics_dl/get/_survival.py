@@ -4,6 +4,7 @@ import pandas as pd
 
 from .. import _data
 from .._clinical.variables import known_groups
+from .._normalize.screening import counted_once
 from .._survival import read_outcomes
 from .._survival.curves import kaplan_meier
 from .._utils.errors import check_choice
@@ -62,7 +63,7 @@ def _curves(mdata: _data.Data, result: _data.Result) -> pd.DataFrame:
     used = groups.index[known_groups(groups).notna() & (outcomes["left_out"] == "")]
     # If the test counted fewer, it left out patients' further samples.
     if len(used) > result.table("groups")["n_patients"].sum():
-        used = _data.one_per_patient(mdata, used)
+        used = counted_once(mdata, used)
     used = used[groups[used].isin(result.table("groups")["group"])]
     return kaplan_meier(
         outcomes["time"][used].to_numpy(),

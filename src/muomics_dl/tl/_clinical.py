@@ -8,6 +8,7 @@ import pandas as pd
 from .. import _data
 from .._clinical.table_one import describe
 from .._clinical.variables import known_groups, read_variable, variable_type
+from .._normalize.screening import counted_once
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._columns import named_columns
@@ -68,7 +69,7 @@ def clinical(
     _data.check_key(mdata, key_added)
     seed = resolve_seed(rng)
     groups = known_groups(_data.compared_groups(mdata, groupby)).dropna()
-    groups = groups[_data.one_per_patient(mdata, groups.index)]
+    groups = groups[counted_once(mdata, groups.index)]
     groups = known_groups(groups.cat.remove_unused_categories())
     if columns is None:
         variables = _default_features(mdata, groups)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from .. import _data
+from .._normalize.screening import counted_once
 from .._survival import read_outcomes
 
 _DEFAULTS = ("os_days", "os_event")
@@ -22,4 +23,4 @@ def with_outcomes(data: _data.Data, labels: pd.Series, time: str, event: str) ->
     """Return the `time`, `event` and `label` of the patients who have all three, each once."""
     outcomes = read_outcomes(_data.column(data, time), _data.column(data, event))
     known = outcomes[["time", "event"]].assign(label=labels).dropna()
-    return known.loc[_data.one_per_patient(data, known.index)]
+    return known.loc[counted_once(data, known.index)]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from .. import _data
 from .._clinical.variables import known_groups
+from .._normalize.screening import counted_once
 from .._stats.permutation import default_permutations
 from .._survival import read_outcomes
 from .._survival.analysis import analyze
@@ -146,7 +147,7 @@ def _reasons_left_out(data: _data.Data, groups: pd.Series, outcomes: pd.DataFram
         )
     reasons = outcomes["left_out"].where(groups.notna(), "no group")
     usable = reasons.index[reasons == ""]
-    reasons[usable.difference(_data.one_per_patient(data, usable))] = "a patient's further sample"
+    reasons[usable.difference(counted_once(data, usable))] = "a patient's further sample"
     followed = groups[reasons == ""].value_counts()
     alone = groups.isin(followed.index[followed == 1]) & (reasons == "")
     reasons = reasons.mask(alone, "the only one of their group with survival data")
