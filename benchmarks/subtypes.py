@@ -39,7 +39,7 @@ def ours(mdata: MuData, k: int, seed: int, *, model: str = "sda", **settings: An
     mu.tl.consensus(mdata, rng=seed)
     seconds = time.process_time() - start
     mu.tl.consensus(mdata, k=k, k_range=[k], rng=seed, key_added="given")
-    members = pd.get_dummies(mdata.obs["subtype"])
+    members = mu.get.groups(mdata, table="members")
     return Run(mdata.obs["given"], mdata.obs["subtype"], members, seconds)
 
 

@@ -1,121 +1,248 @@
-"""Count right verdicts on simulated cohorts, and see whether missing assays move the labels."""
+"""Measure how often a group is called distinct: in null cohorts, and where one was planted.
 
+With --data it also makes Gaussian copies of the real cohorts, adds assays of noise to some, and
+removes assays from patients.
+"""
+
+import logging
 import warnings
-from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _cohorts import ari, complete_cohort, subset, true_k
+from _cohorts import ari, catalogue, complete_cohort, subset
 from _common import arguments
+from anndata import AnnData
 from mudata import MuData
 from scipy.special import expit
 
 import muomics_dl as mu
+from muomics_dl._data import mudata_options
 
-SKEWED = (
-    lambda rng, n: rng.exponential(size=n),
-    lambda rng, n: rng.beta(5, 1.5, n),
-    lambda rng, n: rng.lognormal(0, 0.7, n),
-    lambda rng, n: rng.gamma(2, size=n),
-)
+SIZES = (30, 60, 120, 300, 1000)
+
+Rng = np.random.Generator
+Tables = dict[str, np.ndarray]  # patients by features; a patient who lacks the assay is all NaN
 
 
-def one_population(seed: int, *, gradient: bool) -> MuData:
-    """Simulate correlated counts, betas and intensities; with a gradient, along a skewed axis."""
-    rng = np.random.default_rng([seed, gradient])
-    n, n_factors = rng.choice([80, 150, 300, 500]), rng.integers(1, 7)
-    factors = rng.normal(size=(n, n_factors)) * rng.uniform(0.3, 1.2, n_factors)
-    if gradient:
-        axis = SKEWED[seed % len(SKEWED)](rng, n)
-        factors[:, 0] = (axis - axis.mean()) / axis.std() * rng.uniform(1.5, 4)
-    factors *= rng.choice([0.3, 0.6, 1])
-
-    def signal(size: int) -> np.ndarray:
-        own = 0.3 * rng.normal(size=(n, 3))
-        loadings = rng.normal(size=(n_factors + 3, size))
-        return np.hstack([factors, own]) @ loadings + rng.normal(size=(n, size))
-
-    means = np.exp((rng.normal(3, 1.8, 400) + 0.5 * signal(400)).clip(max=13))
-    assays = {
-        "rna": rng.poisson(means * rng.lognormal(0, 0.4, (n, 1)) * rng.gamma(5, 0.2, means.shape)),
-        "methylation": expit(rng.choice([-2.5, 0, 2], 300) + 0.7 * signal(300)),
-        "protein": signal(100) if seed % 2 else np.exp(0.6 * signal(100)),
+def signals(
+    rng: Rng, factors: np.ndarray, noise: Callable[..., np.ndarray] | None = None
+) -> Tables:
+    """Read some factors through one to three assays of different widths and strengths."""
+    n, n_factors = factors.shape
+    factors = factors * rng.uniform(0.3, 1, n_factors) * rng.choice([0.3, 0.6, 1, 2])
+    return {
+        f"assay_{number}": factors @ rng.normal(size=(n_factors, width))
+        + (noise or rng.normal)(size=(n, width))
+        for number, width in enumerate(rng.choice([40, 200, 600], rng.integers(1, 4)))
     }
-    has = rng.random((n, 3)) >= rng.choice([0, 0.1, 0.3])
-    has[np.arange(n), rng.integers(3, size=n)] |= ~has.any(axis=1)
-    tables = {
-        mod: pd.DataFrame(values).rename(index="P{}".format, columns="f{}".format)[rows]
-        for (mod, values), rows in zip(assays.items(), has.T, strict=True)
+
+
+def shape(rng: Rng, n: int) -> tuple[int, int]:
+    return n, rng.choice([1, 2, 3, 5, 10])
+
+
+def normal(rng: Rng, n: int) -> Tables:
+    return signals(rng, rng.normal(size=shape(rng, n)))
+
+
+def skewed_factors(rng: Rng, n: int) -> Tables:
+    draws = (rng.exponential, partial(rng.lognormal, 0, 0.75), partial(rng.gamma, 2, 0.7))
+    return signals(rng, draws[rng.integers(3)](size=shape(rng, n)) - 1)
+
+
+def skewed_features(rng: Rng, n: int) -> Tables:
+    """Give counts, bounded values, intensities, or intensities with a floor."""
+
+    def measured(x: np.ndarray) -> np.ndarray:
+        x = x / max(1, x.std() / 1.5)
+        level = rng.normal(size=x.shape[1])
+        return (
+            rng.poisson(np.exp(3 + 1.8 * level + 0.5 * x) * rng.lognormal(0, 0.4, (n, 1))),
+            expit(2 * level + 0.7 * x),
+            np.exp(5 + level + 0.6 * x),
+            np.exp(5 + level + 0.6 * x).clip(min=100),
+        )[rng.integers(4)]
+
+    return {mod: measured(values) for mod, values in normal(rng, n).items()}
+
+
+def heavy_tailed(rng: Rng, n: int) -> Tables:
+    """Give Student's t in each factor and feature, or in each patient as a whole."""
+    if rng.random() < 0.5:
+        return signals(rng, rng.standard_t(3, shape(rng, n)) / 1.5, partial(rng.standard_t, 3))
+    scale = np.sqrt(4 / rng.chisquare(4, (n, 1)))
+    return {mod: values * scale for mod, values in normal(rng, n).items()}
+
+
+def purity_gradient(rng: Rng, n: int) -> Tables:
+    purity = rng.beta(*((5, 1.5), (2, 2), (4, 3))[rng.integers(3)], (n, 1))
+
+    def mixed(tumour: np.ndarray) -> np.ndarray:
+        levels = rng.normal(0, 1.5, (2, tumour.shape[1]))
+        mixture = purity * np.exp(levels[0] + 0.5 * tumour) + (1 - purity) * np.exp(levels[1])
+        return np.log2(mixture) + rng.normal(0, 0.4, tumour.shape)
+
+    return {mod: mixed(values) for mod, values in normal(rng, n).items()}
+
+
+def patchy(rng: Rng, n: int, tables: Tables | None = None, most: float = 0.6) -> Tables:
+    while tables is None or (len(tables) < 2 and most > 0.5):
+        tables = (normal, skewed_features)[rng.integers(2)](rng, n)
+    has = rng.random((n, len(tables))) > rng.uniform(0, most, len(tables))
+    has[np.arange(n), rng.integers(len(tables), size=n)] |= ~has.any(axis=1)
+    masks = zip(tables.items(), has.T, strict=True)
+    return {mod: np.where(rows[:, None], values, np.nan) for (mod, values), rows in masks}
+
+
+def with_binary(rng: Rng, n: int) -> Tables:
+    """Turn one assay, of 3 features or more, into common and rare mutations."""
+    tables = normal(rng, n)
+    values = tables["assay_0"][:, : rng.choice([3, 30, 600])]
+    cuts = values.std(axis=0) * rng.uniform(0, 1.8, values.shape[1])
+    return tables | {"assay_0": (values > cuts).astype(float)}
+
+
+@cache
+def real_values(data: Path, name: str) -> Tables:
+    mdata = complete_cohort(data, name)[0]
+    mu.pp.normalize(mdata, n_features=1000)
+    shared = mdata.obs_names
+    return {
+        mod: mu.get.normalized(mdata, mod).reindex(shared).fillna(0).to_numpy() for mod in mdata.mod
     }
-    return mu.io.read_cohort(tables, patients_in="rows")
 
 
-def judged(mdata: MuData, k: int | None = None, **settings: object) -> pd.Series:
+def gaussian_copy(rng: Rng, n: int, data: Path) -> Tables:
+    real = real_values(data, rng.choice(catalogue(data).index))
+    size = len(next(iter(real.values())))
+    mixing = rng.standard_normal((n, size), np.float32) / size**0.5
+    return {f"assay_{place}": mixing @ values for place, values in enumerate(real.values())}
+
+
+NULLS: dict[str, Callable[[Rng, int], Tables]] = {
+    "normal": normal,
+    "skewed factors": skewed_factors,
+    "skewed features": skewed_features,
+    "heavy-tailed": heavy_tailed,
+    "purity gradient": purity_gradient,
+    "patchy assays": patchy,
+    "a 0/1 assay": with_binary,
+}
+
+
+def as_cohort(tables: Tables) -> MuData:
+    mods = {}
+    for mod, values in tables.items():
+        frame = pd.DataFrame(values, dtype=np.float32).dropna(how="all")
+        mods[mod] = AnnData(frame.rename(index="P{:05d}".format, columns=f"{mod}_{{}}".format))
+    with mudata_options():
+        return MuData(mods)
+
+
+def clustered(mdata: MuData, k: int | None = None, seed: int = 0, **network: object) -> MuData:
     mu.pp.normalize(mdata)
-    mu.tl.sda(mdata, **settings)
-    mu.tl.consensus(mdata, k=k)
-    return mu.get.verdict(mdata)
+    mu.tl.sda(mdata, rng=seed, **network)
+    mu.tl.consensus(mdata, k=k, rng=seed)
+    return mdata
 
 
-def simulations(n_cohorts: int) -> None:
-    for name, gradient in (("single populations", False), ("skewed gradients", True)):
-        cohorts = (one_population(1000 + seed, gradient=gradient) for seed in range(n_cohorts))
-        print(f"{name}: {dict(Counter(judged(c)['verdict'] for c in cohorts))}", flush=True)
-    right = 0
-    for seed in range(n_cohorts):
-        k, n_obs = 2 + seed % 4, (150, 250, 400)[seed % 3]
-        right += judged(mu.datasets.simulate(n_obs=n_obs, n_subtypes=k, rng=1000 + seed))["k"] == k
-    print(f"planted subtypes: the right k in {right} of {n_cohorts}", flush=True)
+def judged(tables: Tables) -> MuData:
+    """Cluster quickly: the distinct groups depend neither on the network nor on resamples."""
+    mdata = as_cohort(tables)
+    mu.pp.normalize(mdata)
+    mu.tl.sda(mdata, joint_layers=())
+    mu.tl.consensus(mdata, n_resamples=12)
+    return mdata
 
 
-def missing_assays(data: Path, **settings: object) -> None:
+def null_verdicts(kinds: dict[str, Callable[[Rng, int], Tables]], count: int, seed: int) -> None:
     rows = []
-    for name in ("lgg", "kirc", "brca"):
-        whole, truth, _ = complete_cohort(data, name)
-        everyone = dict.fromkeys(whole.mod, whole.obs_names)
-        full, k = subset(whole, everyone), true_k(truth)
-        judged(full, k, **settings)
-        for number, mod in enumerate(whole.mod):
-            lost = pd.Series(
-                np.random.default_rng(number).random(whole.n_obs) < 0.3, whole.obs_names
-            )
-            patchy = subset(whole, {**everyone, mod: whole.obs_names[~lost]})
-            judged(patchy, k, **settings)
-            labels = patchy.obs["subtype"]
-            rows.append((name, mod, ari(labels, full.obs["subtype"]), ari(labels, lost)))
-    table = pd.DataFrame(
-        rows, columns=["cohort", "removed", "with_full_labels", "with_who_lost_it"]
-    )
+    for place, (kind, make) in enumerate(kinds.items()):
+        for n in SIZES:
+            for number in range(count if n < 1000 else count // 2):
+                mdata = judged(make(np.random.default_rng([seed, place, n, number]), n))
+                is_called = (mu.get.groups(mdata)["kind"] == "distinct").any()
+                rows.append((kind, n, is_called, mu.get.verdict(mdata)["verdict"]))
+    table = pd.DataFrame(rows, columns=["kind", "patients", "called", "verdict"])
+    called = table.pivot_table("called", "kind", "patients", margins=True, sort=False)
     print(
-        f"{table.round(3).to_string()}\nmean with full labels {table.with_full_labels.mean():.3f}"
+        f"Share with a distinct group\n{called.round(3)}\n{pd.crosstab(table.kind, table.verdict)}"
     )
-    for k in (None, 5):
-        gbm = mu.io.read_cohort(data / "cohorts" / "gbm")
-        chosen, labels = judged(gbm, k, **settings)["k"], gbm.obs["subtype"]
-        pattern = sum(
-            2**n * gbm.obs_names.isin(a.obs_names) for n, a in enumerate(gbm.mod.values())
-        )
+
+
+def planted(rng: Rng, effect: float, *, is_patchy: bool = False) -> tuple[Tables, np.ndarray]:
+    """Shift a tenth of the features, by so many sd of their noise, in 12 patients of 400."""
+    is_rare = rng.permutation(400) < 12
+    tables = (normal, skewed_factors)[rng.integers(2)](rng, 400)
+    for values in tables.values():
+        shifts = rng.choice([-1, 0, 1], values.shape[1], p=[0.05, 0.9, 0.05])
+        values[is_rare] += effect * shifts * values.std(axis=0)
+    return (patchy(rng, 400, tables, most=0.3) if is_patchy else tables), is_rare
+
+
+def planted_groups(count: int, seed: int) -> None:
+    for effect, is_patchy in ((1, False), (2, False), (3, False), (2, True)):
+        found = 0
+        for number in range(count):
+            rng = np.random.default_rng([seed, number])
+            tables, is_rare = planted(rng, effect, is_patchy=is_patchy)
+            mdata = judged(tables)
+            distinct = mu.get.groups(mdata).query("kind == 'distinct'")["group"]
+            members = mu.get.groups(mdata, table="members")[distinct].to_numpy()
+            found += (2 * members[is_rare].sum(axis=0) >= 0.8 * (members.sum(axis=0) + 12)).any()
         print(
-            f"gbm at k = {chosen}: ARI {ari(labels, gbm.obs['subtype_original']):.3f} with "
-            f"subtype_original, {ari(labels, pd.Series(pattern, gbm.obs_names)):.3f} with assays"
+            f"3% of 400, shifted by {effect} sd{', patchy' * is_patchy}: {found} of {count} found"
         )
+    right = 0
+    for number in range(count):
+        k, n_obs = 2 + number % 4, (150, 250, 400)[number % 3]
+        mdata = clustered(mu.datasets.simulate(n_obs=n_obs, n_subtypes=k, rng=seed + number))
+        right += mu.get.verdict(mdata)[["verdict", "k"]].tolist() == ["distinct", k]
+    print(f"two to five subtypes: all distinct and the right k in {right} of {count}", flush=True)
 
 
-def real_verdicts(data: Path) -> None:
-    for folder in sorted((data / "cohorts").iterdir()):
-        verdict = judged(mu.io.read_cohort(folder))
-        print(f"{folder.name}: {verdict['verdict']}, k = {verdict['k']}", flush=True)
+def variants(whole: MuData) -> Iterator[tuple[str, MuData]]:
+    """Yield a cohort with each kind of noise assay added, then with each assay partly removed."""
+    rng, everyone = np.random.default_rng(0), dict.fromkeys(whole.mod, whole.obs_names)
+    for width in (3, 30, 3000):
+        noise = pd.DataFrame(rng.normal(size=(whole.n_obs, width)), whole.obs_names).add_prefix("f")
+        for kind, values in (("continuous", noise), ("0/1", noise > 0.5)):
+            with mudata_options():
+                mods = {**subset(whole, everyone).mod, "noise": AnnData(values.astype(np.float32))}
+                yield f"{width} features of {kind} noise", MuData(mods)
+    for mod in whole.mod:
+        kept = whole.obs_names[rng.random(whole.n_obs) > 0.3]
+        yield "30% lose one assay", subset(whole, everyone | {mod: kept})
+
+
+def robustness(data: Path) -> None:
+    rows = []
+    for name in ("lgg", "kirc", "stad"):
+        whole = complete_cohort(data, name)[0]
+        labels = clustered(whole.copy()).obs["subtype"]
+        rows.append(
+            (name, "another seed", ari(labels, clustered(whole.copy(), seed=1).obs["subtype"]))
+        )
+        rows += [
+            (name, what, ari(labels, clustered(x).obs["subtype"])) for what, x in variants(whole)
+        ]
+    table = pd.DataFrame(rows, columns=["cohort", "change", "ari"])
+    table = table.pivot_table("ari", "change", "cohort", sort=False)
+    print(f"ARI with the first labels\n{table.round(2)}")
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--simulations", type=int, default=100, help="cohorts of each kind")
+    parser.add_argument("--cohorts", type=int, default=20, help="of each kind and size")
+    parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
     warnings.simplefilter("ignore", mu.ConfounderWarning)
+    logging.getLogger("muomics_dl").setLevel(logging.ERROR)
+    copies = {"Gaussian copies": partial(gaussian_copy, data=options.data)} if options.data else {}
+    null_verdicts(NULLS | copies, options.cohorts, options.seed)
+    planted_groups(options.cohorts, options.seed)
     if options.data:
-        missing_assays(options.data)
-        print("The control, with no network above the first layer:")
-        missing_assays(options.data, joint_layers=())
-        real_verdicts(options.data)
-    simulations(options.simulations)
+        robustness(options.data)

@@ -20,6 +20,7 @@ WIDE = 1.0  # a separation that leaves no doubt
 _CLEAR_VALLEY = 3.0
 _VALLEY_WEIGHT = 0.15
 _CHANCE = 3.0
+_PATCHY = 0.1
 # In hundredths of the way from the other patients' median to the group's:
 _PEAK_RADII = np.array([6, 10, 15, 20, 27, 35, 45])[:, None]
 _VALLEY_STARTS = np.array([10, 20, 30, 40, 50, 60])
@@ -31,13 +32,15 @@ def separation(scores: Array, groups: Array, present: Array, floor: float = -np.
     """Return each group's separation; below `floor`, only a bound on it.
 
     Patients who lack the assay that shows a gap would fill it. So it is also measured among those
-    who have each assay and those who have all (`present`: modalities by patients).
+    who have each assay and those who have all (`present`: modalities by patients). Those
+    further chances to pass cost a higher penalty.
     """
     subsets = np.unique([np.ones(scores.shape[1], bool), present.all(axis=0), *present], axis=0)
     best = np.full(len(groups), -np.inf)
     for keep in subsets[subsets.sum(axis=1) >= max(2 * LEAST_GROUP, scores.shape[1] / 4)]:
         placed, members = (scores, groups) if keep.all() else (scores[:, keep], groups[:, keep])
-        found = gain(placed, members) - _CHANCE / keep.sum()
+        chance = _CHANCE * (1 if keep.all() else 2) / keep.sum()
+        found = gain(placed, members) - chance - _PATCHY * (1 - present.all(axis=0).mean())
         if (hopeful := (found > floor) & (found > best)).any():
             shortfall = _CLEAR_VALLEY - valley(placed[hopeful], members[hopeful])
             found[hopeful] -= _VALLEY_WEIGHT * shortfall.clip(min=0)

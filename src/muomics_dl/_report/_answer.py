@@ -1,10 +1,14 @@
 """The answer on groups that were found in this cohort, or given by the user."""
 
 import numpy as np
+import pandas as pd
 
+from .. import get
+from .._cluster.separation import WIDE
+from .._cluster.verdict import headline
 from ._blocks import SURE, Answer, Tone
 from ._study import AbsentError, Reply, Study
-from ._words import counted, percent
+from ._words import counted, listed, percent
 
 _STABLE, _FAIRLY_STABLE = 0.9, 0.75  # mean confidence
 
@@ -13,28 +17,28 @@ def answer(study: Study) -> Answer:
     """Say what the groups are, and whether they are stable."""
     n_groups = study.labels.nunique()
     findings = [study.ask("Are they stable?", _stability)] if n_groups > 1 else []
-    return Answer(*_headline(study, n_groups), findings)
-
-
-def _headline(study: Study, n_groups: int) -> tuple[str, str]:
     try:
         verdict = study.consensus.values
     except AbsentError as absent:
-        return f"{counted(n_groups, 'group')}, not tested for being subtypes", str(absent)
-    if verdict["verdict"] == "distinct":
-        return f"{n_groups} distinct subtypes", (
-            "The patients fall into separate groups, with a gap between every pair of them."
-        )
-    if verdict["verdict"] == "gradient":
-        return f"A gradient, cut into {n_groups} groups", (
-            "The patients differ in more than noise, but some of these groups shade into one "
-            "another. They can be useful strata; they are not shown to be distinct subtypes."
-        )
-    cut = f"The {n_groups} groups below are an arbitrary cut." if n_groups > 1 else ""
-    return "No evidence of subtypes", (
-        "These patients look like one population; a larger cohort or other assays might yet show "
-        f"more. {cut or 'They all share one label.'}"
+        untested = f"{counted(n_groups, 'group')}, not tested for being subtypes"
+        return Answer(untested, str(absent), findings)
+    table = get.groups(study.data, key=study.groupby)
+    distinct = table[table["kind"] == "distinct"]
+    lead = headline(verdict["verdict"], n_groups, int((distinct.index < n_groups).sum()))
+    if verdict["verdict"] == "none":
+        lead = "No evidence of subtypes"
+    meaning = (
+        verdict["summary"].split(": ", 1)[-1] if "close_call" in verdict else verdict["summary"]
     )
+    details = [_detail(group) for _, group in distinct.dropna(subset="separation").iterrows()]
+    return Answer(lead, meaning[0].upper() + meaning[1:], findings, details)
+
+
+def _detail(group: pd.Series) -> str:
+    gap = "a wide gap" if group["separation"] >= WIDE else "a clear gap"
+    gap = "a narrow gap (a close call)" if group["close_call"] else gap
+    seen = f", seen in {listed(group['modalities'].split(', '))}" if group["modalities"] else ""
+    return f"Group {group['group']}, {counted(group['n_patients'], 'patient')}: {gap}{seen}."
 
 
 def _stability(study: Study) -> Reply:

@@ -10,7 +10,6 @@ from .. import get
 from .._cluster.strata import MIN_EXCESS
 from .._cluster.verdict import headline
 from .._data import Data
-from ..get._groups import groups
 from . import _style
 
 
@@ -56,7 +55,7 @@ def choose_k(mdata: Data, *, key: str = "subtype", width: float | None = None) -
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         for k in table.loc[table["chosen"], "k"]:
             ax.axvspan(k - 0.25, k + 0.25, color=_style.GREY, alpha=0.35, linewidth=0)
-    kinds = groups(mdata, key=key)["kind"].iloc[: verdict["k"]]
+    kinds = get.groups(mdata, key=key)["kind"].iloc[: verdict["k"]]
     figure.suptitle(headline(verdict["verdict"], verdict["k"], int((kinds == "distinct").sum())))
     _draw_cdfs(cdf, mdata, key)
     return figure
