@@ -1,4 +1,4 @@
-"""Draw the README's figure from the bundled cohort. Run it from the repository's root."""
+"""Draw the figures of the README and of the page on survival. Run it from the repository's root."""
 
 import matplotlib.pyplot as plt
 
@@ -7,7 +7,11 @@ import muomics_dl as mu
 mdata = mu.datasets.acc()
 mu.tl.subtype(mdata, k=3)
 mu.tl.survival(mdata, covariates=["age", "stage"])
-figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.4), layout="constrained")
-mu.pl.embedding(mdata, ax=left)
-mu.pl.kaplan_meier(mdata, ax=right)
-figure.savefig("docs/figures/acc.png", dpi=100)
+for name, plots in {
+    "acc": (mu.pl.embedding, mu.pl.kaplan_meier),
+    "survival": (mu.pl.kaplan_meier, mu.pl.forest),
+}.items():
+    figure, axes = plt.subplots(1, 2, figsize=(8, 3.6), layout="constrained")
+    for plot, ax in zip(plots, axes, strict=True):
+        plot(mdata, ax=ax)
+    mu.pl.save(figure, f"docs/figures/{name}.png", dpi=120)
