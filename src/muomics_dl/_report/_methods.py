@@ -7,14 +7,13 @@ from importlib.metadata import version
 from typing import Any
 
 from .. import __version__
-from . import _biology, _cohort, _network, _outcomes, _prediction, _quality, _survival
+from . import _biology, _cohort, _groups, _network, _outcomes, _prediction, _quality, _survival
 from ._blocks import Block, Note, References, Text
 from ._references import REFERENCES
 from ._study import AbsentError, Study
 from ._words import counted, listed, plain
 
 _PACKAGES = ("anndata", "mudata", "numpy", "pandas", "scipy", "torch", "lifelines", "matplotlib")
-_CLUSTERERS = {"kmeans": "k-means", "ward": "Ward's linkage", "average": "average linkage"}
 _TESTS = {
     "ql": "a quasi-likelihood negative-binomial test (Lund et al. 2012)",
     "lrt": "a negative-binomial likelihood-ratio test (McCarthy et al. 2012)",
@@ -38,7 +37,7 @@ def methods(study: Study) -> Iterator[Block]:
     paragraphs = []
     for subjects in (
         (_cohort.methods, _quality.methods),
-        (_network.methods, _clustering, _prediction.methods),
+        (_network.methods, _groups.methods, _prediction.methods),
         (_survival.methods, _outcomes.methods, _quality.confounder_methods),
         (_markers, _biology.methods),
     ):
@@ -56,36 +55,6 @@ def methods(study: Study) -> Iterator[Block]:
     yield from (Note(reason) for reason in study.skipped.values())
     cited = " ".join(paragraphs)
     yield References([entry for name, entry in REFERENCES.items() if name in cited])
-
-
-def _clustering(study: Study) -> Iterator[str]:
-    params, k = study.clustering.params, study.clustering.values["k"]
-    if params["restrict_to"]:
-        column, groups = params["restrict_to"]
-        groups = listed(groups) if isinstance(groups, list) else groups
-        yield f"Only patients whose {column} is {groups} were clustered."
-    if study.clustering.tool == "kmeans":
-        yield (
-            f"They were cut into {k} groups by k-means (the best of {params['n_starts']} starts; "
-            f"seed {params['seed']})."
-        )
-        return
-    yield (
-        f"Consensus clustering (Monti et al. 2003) ran {_CLUSTERERS[params['method']]} with "
-        f"{params['distance'].replace('euclidean', 'Euclidean')} distance on "
-        f"{params['n_resamples']} resamples of {params['fraction']:.0%} of the patients, for k = "
-        f"{listed(params['k_range'])} (seed {params['seed']})."
-    )
-    yield (
-        "The clusters were compared with those of one population of the same covariance, and each "
-        "pair was tested for a valley in the density between them."
-    )
-    if params["k"] is not None:
-        yield f"The analyst set k = {k}."
-    elif params["criterion"] == "pac":
-        yield f"The lowest share of ambiguous pairs (Şenbabaoğlu et al. 2014) chose k = {k}."
-    else:
-        yield f"That evidence chose k = {k}; no outcome was consulted."
 
 
 def _markers(study: Study) -> Iterator[str]:

@@ -39,6 +39,8 @@ REFERENCES = {
     "Subramanian et al. 2005": "Subramanian A, Tamayo P, Mootha VK, et al. (2005). Gene set "
     "enrichment analysis: a knowledge-based approach for interpreting genome-wide expression "
     "profiles. Proc Natl Acad Sci USA 102:15545.",
+    "Tibshirani et al. 2001": "Tibshirani R, Walther G, Hastie T (2001). Estimating the number of "
+    "clusters in a data set via the gap statistic. J R Stat Soc B 63:411.",
     "Vincent et al. 2010": "Vincent P, Larochelle H, Lajoie I, Bengio Y, Manzagol PA (2010). "
     "Stacked denoising autoencoders: learning useful representations in a deep network with a "
     "local denoising criterion. J Mach Learn Res 11:3371.",
