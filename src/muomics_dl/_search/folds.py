@@ -13,7 +13,7 @@ from .._nn.stack import Cohort
 from .._normalize.cohort import refit_on
 from .._normalize.inputs import Inputs, normalized_inputs
 from .._normalize.scaler import Scaler
-from .._normalize.screening import without_bad_samples
+from .._normalize.screening import counted_once, without_bad_samples
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 
@@ -52,7 +52,7 @@ def make_folds(
     seed: int,
 ) -> list[Fold]:
     """Prepare the first folds of a split, from one sample a patient."""
-    inputs = inputs.restrict(inputs.patients.isin(_data.one_per_patient(data, inputs.patients)))
+    inputs = inputs.restrict(inputs.patients.isin(counted_once(data, inputs.patients)))
     size = len(inputs.patients)
     if size < _LEAST_HELD_OUT * n_folds:
         raise ValueError(
