@@ -81,6 +81,15 @@ def test_a_weak_assay_counts_if_it_follows_another(alone):
     assert embedded({"rna": alone[0], "weak": noise})[1]["weak"] == 0
 
 
+def test_assays_on_almost_separate_patients_are_weighed_each_by_itself():
+    rng = np.random.default_rng(9)
+    first, second = (planted(rng, 200, 2) for _ in range(2))
+    first[2::2], second[3::2] = np.nan, np.nan
+    embedding, weights = embedded({"first": first, "second": second})
+    assert np.isfinite(embedding).all()
+    assert weights.tolist() == pytest.approx([1, 1])
+
+
 def test_a_cohort_of_nothing_but_noise_keeps_its_assays():
     rng = np.random.default_rng(4)
     embedding, weights = embedded({mod: nuisance(rng, 50, 0) for mod in "ab"})
@@ -94,6 +103,13 @@ def test_subtypes_that_lie_in_few_genes_are_found():
     rna[:, :24] += markers(rng, 24, 5)
     assert ari(embedded({"rna": rna})[0]) > 0.9
     assert ari(embedded({"rna": rna}, bimodality_power=0, n_neighbours=0)[0]) < 0.5
+
+
+def test_a_split_that_one_assay_alone_shows_does_not_replace_what_both_show():
+    rng = np.random.default_rng(8)
+    rna, methylation = (planted(rng, 400, 1.0) for _ in range(2))
+    rna[:, :12] += 8 * (rng.random((N_PATIENTS, 1)) < 0.5)  # as the genes of the Y chromosome do
+    assert ari(embedded({"rna": rna, "methylation": methylation})[0]) > 0.9
 
 
 def test_the_trained_layers_tighten_the_subtypes(alone):

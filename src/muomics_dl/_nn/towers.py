@@ -1,6 +1,7 @@
 """The towers' first layers in closed form, at the principal axes of their weighted features."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -85,6 +86,29 @@ def _thinned(cohort: Cohort) -> Cohort:
     return cohort._replace(modalities=modalities)
 
 
+def _self_reliance(cohort: Cohort, mod: str) -> float:
+    """Say how far a modality must vouch for its features itself: 1 alone, 0 beside a full other.
+
+    What one modality alone shows may be a batch or a detection limit, so the others come first.
+    """
+    return max(0.0, 1 - sum(cohort.weights.get(x, 1) for x in cohort.modalities if x != mod))
+
+
+def _reweighted(
+    mod: str, cohort: Cohort, standard: Array, tops: Mapping[str, Array], n_neighbours: int
+) -> Array:
+    """Weigh a modality's features by how well neighbours in the towers' tops agree in them."""
+    rows = cohort.modalities[mod].rows
+    guides = np.hstack(
+        [x * _self_reliance(cohort, mod) if name == mod else x for name, x in tops.items()]
+    )
+    placed = guides[rows].any(1)  # a patient with no other modality has no neighbours there
+    if placed.sum() <= n_neighbours:
+        return np.ones(1, standard.dtype)
+    means = neighbour_means(guides, {mod: rows[placed]}, n_neighbours)[mod]
+    return neighbour_weights(standard[placed], means @ standard[placed])
+
+
 def closed_form_towers(cohort: Cohort, settings: NetworkSettings) -> Stack:
     """Set each modality's first layer.
 
@@ -95,18 +119,22 @@ def closed_form_towers(cohort: Cohort, settings: NetworkSettings) -> Stack:
     values = {mod: modality.values for mod, modality in cohort.modalities.items()}
     each = partial(by_modality, mods=values, n_patients=cohort.size)
     features = each(lambda mod: standardized(values[mod], squash=settings.squash))
-    weights = each(
-        lambda x: feature_weights(values[x], features[x], cohort.variability[x], settings)
-    )
+
+    def first_weights(mod: str) -> Array:
+        power = settings.bimodality_power * _self_reliance(cohort, mod)
+        powers = replace(settings, bimodality_power=power)
+        return feature_weights(values[mod], features[mod], cohort.variability[mod], powers)
+
+    weights = each(first_weights)
     projections = _projections(cohort, features, weights, settings)
     if settings.n_neighbours:
-        rows = {mod: modality.rows for mod, modality in cohort.modalities.items()}
-        parts = []
+        tops = {mod: np.zeros((cohort.size, len(x)), x.dtype) for mod, x in projections.items()}
         for mod, projection in projections.items():
-            parts.append(np.zeros((cohort.size, len(projection)), projection.dtype))
-            parts[-1][rows[mod]] = features[mod].values @ projection.T
-        for mod, means in neighbour_means(np.hstack(parts), rows, settings.n_neighbours).items():
-            weights[mod] *= neighbour_weights(features[mod].values, means @ features[mod].values)
+            tops[mod][cohort.modalities[mod].rows] = features[mod].values @ projection.T
+        factors = each(
+            lambda x: _reweighted(x, cohort, features[x].values, tops, settings.n_neighbours)
+        )
+        weights = {mod: weights[mod] * factors[mod] for mod in weights}
         projections = _projections(cohort, features, weights, settings)
     towers = each(lambda x: [_layer(values[x], features[x], projections[x], settings.n_axes)])
     return Stack(towers, [], {mod: np.zeros_like(x[0].hidden_bias) for mod, x in towers.items()})

@@ -25,7 +25,6 @@ from .._utils.arguments import Names
 from .._utils.files import PathLike
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
-from ._network import without_copies
 
 
 def search(
@@ -130,7 +129,7 @@ def search(
     folds = make_folds(
         mdata,
         scalers,
-        without_copies(mdata, inputs),
+        inputs,
         n_folds=settings.n_folds,
         folds_used=settings.folds_used,
         seed=seed,
