@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from .. import _data
-from .._encode import encoder as _encoder
 from .._encode.encoder import Encoder, pooled
 from .._encode.settings import as_arguments
 from .._encode.training import train_encoder
@@ -135,7 +134,3 @@ def train(
         device=device,
         key_added=key_added,
     )
-
-
-# Former homes, until their callers have moved.
-check_encoder, modality_sources = _encoder.check_encoder, Encoder.sources
