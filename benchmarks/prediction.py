@@ -1,9 +1,11 @@
 """How well a saved model labels new patients, and when it declines to.
 
-python benchmarks/prediction.py --data FOLDER [--checks splits null foreign freije speed]
+python benchmarks/prediction.py --data FOLDER [--checks splits platforms unrelated null speed]
 """
 
+import logging
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +18,84 @@ from sklearn.metrics import adjusted_rand_score
 
 import muomics_dl as mu
 
-CHECKS = ("splits", "null", "foreign", "freije", "speed")
+CHECKS = ("splits", "platforms", "unrelated", "null", "speed")
 DESIGNS = ("every assay", "rna alone", "half the assays", "half the features")
 K = {"lgg": 3, "kirc": 4, "gbm": 4, "luad": 3}  # as published; for gbm, as the verdict chooses
 
 
+PAIRS = (
+    ("mb_kool", "mb_cavalli"),
+    ("mb_cavalli", "mb_kool"),
+    ("breast_vdx", "breast_nki"),
+    ("breast_nki", "breast_vdx"),
+    ("pa_zakrzewski", "plgg_mascelli"),
+    ("gbm", "glioma_freije"),
+)
+ORGANS = {
+    "brain": ("mb_kool", "mb_cavalli", "pa_zakrzewski", "gbm", "glioma_freije", "lgg"),
+    "breast": ("breast_vdx", "breast_nki"),
+    "colon": ("cptac_colon",),
+    "adrenal": ("acc",),
+    "lung": ("luad",),
+    "kidney": ("kirc",),
+    "stomach": ("stad",),
+}
+TCGA = ("lgg", "luad", "kirc", "stad")  # five assays each; their rna is z-scored
+GLIOMA_CLASSES = {"CL": "Classical", "ME": "Mesenchymal", "PN": "Proneural"}
+
+
 def read(data: Path, name: str) -> MuData:
-    return mu.io.read_cohort(data / "cohorts" / name)
+    folder = data / "cohorts" / name
+    return mu.io.read_cohort(folder if folder.is_dir() else data / "studies" / name)
+
+
+@cache
+def with_truth(data: Path, name: str) -> MuData:
+    """Read a cohort, with its published classes in ``obs["truth"]``."""
+    cohort = read(data, name)
+    if name == "gbm":
+        cohort.obs["truth"] = cohort.obs["subtype_transcriptome"].astype(object).map(GLIOMA_CLASSES)
+    elif name == "glioma_freije":
+        cohort.obs["truth"] = cohort.obs["predicted_expression_subtype"]
+    else:
+        columns = pd.read_csv(data / "benchmark.tsv", sep="\t", index_col="name")["truth"]
+        cohort.obs["truth"] = cohort.obs[columns[name]]
+    return cohort
+
+
+def rna_of(cohort: MuData, features: pd.Index | None = None) -> MuData:
+    rna = (
+        cohort["rna"]
+        if features is None
+        else cohort["rna"][:, cohort["rna"].var_names.isin(features)]
+    )
+    alone = MuData({"rna": rna.copy()})
+    alone.obs["truth"] = cohort.obs["truth"].reindex(alone.obs_names)
+    return alone
+
+
+def classifier(cohort: MuData) -> mu.models.Model:
+    cohort = cohort.copy()
+    mu.pp.normalize(cohort)
+    return mu.tl.classifier(cohort, mu.tl.sda(cohort), groupby="truth")
+
+
+def scores(cohort: MuData, model: mu.models.Model) -> dict[str, float]:
+    """Score the patients who have a published class. In `right`, no label is a wrong one."""
+    truth = cohort.obs["truth"].dropna().astype(object)
+    table = predicted(cohort, model).loc[truth.index]
+    right, labelled = table["subtype"].astype(object) == truth, table["subtype"].notna()
+    return {
+        "right": right.mean(),
+        "no label": 1 - labelled.mean(),
+        "right if labelled": right[labelled].mean(),
+        "confidence": table["confidence"].mean(),
+    }
+
+
+def verdict(cohort: MuData, model: mu.models.Model) -> str:
+    mu.tl.validate(cohort, model, n_permutations=199)
+    return mu.get.validate(cohort)["finding"][0].split(":")[0]
 
 
 def predicted(cohort: MuData, model: mu.models.Model, **options: object) -> pd.DataFrame:
@@ -123,7 +196,9 @@ def null(data: Path, n_cohorts: int, n_patients: int = 100) -> None:
             noise = MuData({m: AnnData(x, obs, real[m].iloc[:0].T) for m, x in values.items()})
             p_values.append(cluster_p(in_design(noise, design, rng), model, seed))
         passed, untested = np.sum(np.array(p_values) < 0.05), np.isnan(p_values).sum()
-        print(f"{design}: {passed} of {n_cohorts} null cohorts pass, {untested} untested")
+        print(
+            f"{design}: {passed} of {n_cohorts} null cohorts pass, {untested} untested", flush=True
+        )
     for name in ("lgg", "ucec"):
         cohort = read(data, name)
         first = rng.permutation(cohort.n_obs) < cohort.n_obs / 2
@@ -133,26 +208,45 @@ def null(data: Path, n_cohorts: int, n_patients: int = 100) -> None:
         print(f"held-out half of {name}, {len(model.groups)} groups: p = {found}")
 
 
-def foreign(data: Path) -> None:
-    print("\nshare left unassigned by a model of another cancer")
-    for trained, other in (("lgg", "kirc"), ("kirc", "luad"), ("luad", "kirc")):
-        model, cohort = mu.tl.subtype(read(data, trained), k=K[trained]), read(data, other)
-        settings = {"default": {}, "refitted": {"refit_scaling": True}, "rna": {"mods": "rna"}}
-        for setting, options in settings.items():
-            table = predicted(cohort, model, **options).dropna(subset="probability_1")
-            share = table["subtype"].isna().mean()
-            print(f"{trained} on {other}, {setting}: {share:.2f} of {len(table)} measured enough")
+def platforms(data: Path) -> None:
+    rows = {}
+    for first, second in PAIRS:
+        training, new = (rna_of(with_truth(data, name)) for name in (first, second))
+        model = classifier(training)
+        row = scores(new, model) | {"validates": verdict(new, model)}
+        row["signature"] = scores(new, mu.tl.signature(training, groupby="truth"))["right"]
+        shared = training["rna"].var_names.intersection(new["rna"].var_names)
+        for name, features in (("50 genes", None), ("50 shared genes", shared)):
+            panel = mu.tl.signature(training, groupby="truth", n_features=50, features=features)
+            row[name] = scores(rna_of(new, panel.signatures["rna"].markers), panel)["right"]
+        rows[f"{first} to {second}"] = row
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    table.loc["mean"] = table.mean(numeric_only=True)
+    print(table.round(3).to_string())
 
 
-def freije(data: Path) -> None:
-    gbm, arrays = read(data, "gbm"), read(data, "glioma_freije")
-    model = mu.tl.subtype(gbm, k=K["gbm"])
-    for refit in (False, True):
-        mu.tl.validate(arrays, model, reference=gbm, refit_scaling=refit)
-        print(f"\ngbm on glioma_freije, refit_scaling={refit}")
-        print(*mu.get.validate(arrays)["finding"], sep="\n")
-    for table in ("coverage", "groups", "markers", "hazards"):
-        print(mu.get.validate(arrays, table=table).round(3).to_string())
+def unrelated(data: Path, n_patients: int = 100) -> None:
+    """Give each cohort's model the patients of every other organ."""
+    organs = {name: organ for organ, names in ORGANS.items() for name in names}
+    cohorts = {name: with_truth(data, name) for name in organs}
+    samples = {name: x[x["rna"].obs_names[:n_patients]].copy() for name, x in cohorts.items()}
+    rows = []
+    for first, cohort in cohorts.items():
+        for assays in ("rna", "all") if first in TCGA else ("rna",):
+            model = classifier(rna_of(cohort) if assays == "rna" else cohort)
+            for second, sample in samples.items():
+                if organs[first] != organs[second] and (assays == "rna" or second in TCGA):
+                    answer = verdict(sample, model)
+                    unlabelled = 1 - mu.get.validate(sample).set_index("check")["value"]["assigned"]
+                    rows.append((assays, first, second, unlabelled, answer == "Yes"))
+    table = pd.DataFrame(rows, columns=["assays", "model", "patients", "no label", "validates"])
+    print(
+        table.pivot(index=["assays", "model"], columns="patients", values="no label")
+        .round(2)
+        .to_string()
+    )
+    print(table.groupby("assays")[["no label", "validates"]].agg(["mean", "size"]).round(3))
+    print(table[table["validates"]])
 
 
 def speed() -> None:
@@ -164,6 +258,7 @@ def speed() -> None:
         "tl.predict, all": lambda: mu.tl.predict(cohort, model, key_added="new"),
         "tl.predict, one": lambda: mu.tl.predict(one, model, key_added="new"),
         "tl.importance": lambda: mu.tl.importance(cohort, model),
+        "tl.signature": lambda: mu.tl.signature(cohort, "rna", n_features=50),
         "tl.validate": lambda: mu.tl.validate(cohort, model, reference=cohort),
     }
     for job, call in jobs.items():
@@ -178,14 +273,15 @@ def main() -> None:
     parser.add_argument("--null-cohorts", type=int, default=200)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     for name in args.cohorts if "splits" in args.checks else ():
         splits(args.data, name, args.splits)
     if "null" in args.checks:
         null(args.data, args.null_cohorts)
-    if "foreign" in args.checks:
-        foreign(args.data)
-    if "freije" in args.checks:
-        freije(args.data)
+    if "platforms" in args.checks:
+        platforms(args.data)
+    if "unrelated" in args.checks:
+        unrelated(args.data)
     if "speed" in args.checks:
         speed()
 

@@ -1,6 +1,7 @@
 """The model that labels new patients."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -12,7 +13,8 @@ from .._encode.encoder import Encoder
 from .._encode.model_file import checksum, write_state
 from .._nn.state import under
 from .._normalize.inputs import Inputs, matching_modalities
-from .._normalize.screening import near_copies
+from .._normalize.screening import counted_once
+from .._stats.columnwise import threads_from_blas
 from .._utils.arguments import Names
 from .._utils.arrays import Array
 from .._utils.files import PathLike
@@ -21,12 +23,8 @@ from .matching import Vocabulary, aliases_of, matched
 from .network import NetworkClassifier
 from .prediction import NETWORK, TOO_LITTLE, PredictionSettings, Route, RoutePrediction
 from .routing import CohortPrediction, combined, network_inputs, predict_by_routes, route_name
-from .signature.signature import RankedCohort, Signature
+from .signature.signature import Signature, signature_beside_network
 from .training_summary import TrainingSummary
-
-# Copy number and mutations are states, which mean the same in any order.
-_RANKED_KINDS = ("counts", "intensities", "continuous", "betas")
-_LEAST_TO_RANK = 20  # features
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -141,18 +139,18 @@ class Model:
             )
         counted = labels_to_fit(data, labels)
         numbers = counted.cat.codes.to_numpy(np.intp)
-        network = NetworkClassifier.fit(encoder, inputs, numbers, stream(seed, "classifier"))
-        names, signatures = matching_modalities(data, encoder.scalers), {}
-        for mod, name in names.items():
-            settings, rng = encoder.scalers[mod].settings, stream(seed, "signature", mod)
-            values = _data.matrix(data, name, settings.layer)
-            values = values.restrict(inputs.patients[inputs.modalities[mod].rows])
-            candidates = encoder.scalers[mod].features.intersection(values.features)
-            if settings.kind in _RANKED_KINDS and len(candidates) >= _LEAST_TO_RANK:
-                ranked = RankedCohort.read(values, counted, candidates, rng)
-                if ranked.n_learnable >= min(2, ranked.k):
-                    signatures[mod] = ranked.fit(mod, settings.layer, None, rng)
-        return cls.assemble(data, labels, names, network, signatures)
+        names = matching_modalities(data, encoder.scalers)
+        with threads_from_blas() as threads, ThreadPoolExecutor(threads) as pool:
+            rng = stream(seed, "classifier")
+            network = pool.submit(NetworkClassifier.fit, encoder, inputs, numbers, rng)
+            jobs = {}
+            for mod, name in names.items():
+                scaler, rng = encoder.scalers[mod], stream(seed, "signature", mod)
+                values = _data.matrix(data, name, scaler.settings.layer)
+                values = values.restrict(inputs.patients[inputs.modalities[mod].rows])
+                jobs[mod] = pool.submit(signature_beside_network, mod, scaler, values, counted, rng)
+        signatures = {mod: found for mod, job in jobs.items() if (found := job.result())}
+        return cls.assemble(data, labels, names, network.result(), signatures)
 
     @classmethod
     def assemble(
@@ -304,9 +302,7 @@ class Model:
 def labels_to_fit(data: _data.Data, labels: pd.Series) -> pd.Series:
     """Hide the labels of further samples and of copies, which would flatter a held-out score."""
     known = labels.dropna()
-    originals = near_copies(data).reindex(known.index)
-    known = known[known.to_numpy(object) != known.reindex(originals).to_numpy(object)]
-    return labels.where(labels.index.isin(_data.one_per_patient(data, known.index, within=known)))
+    return labels.where(labels.index.isin(counted_once(data, known.index, within=known)))
 
 
 def check_model(model: object) -> None:

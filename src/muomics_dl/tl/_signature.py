@@ -17,6 +17,7 @@ from .._utils.errors import NothingToCompareError, check_count, examples
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed, stream
 
+_MOST_PATIENTS = 2000
 _PANEL_SIZES = (5, 10, 20, 30, 50, 100, 200, 500)
 
 
@@ -83,7 +84,9 @@ def signature(
     candidates = _candidates(mdata, values, features, n_features)
     size = len(candidates) if features is not None and n_features is None else n_features
     generator = stream(seed, "signature", mod)
-    ranked = RankedCohort.read(values, labels_to_fit(mdata, labels), candidates, generator)
+    ranked = RankedCohort.read(
+        values, labels_to_fit(mdata, labels), candidates, _MOST_PATIENTS, generator
+    )
     sizes = np.bincount(ranked.labels, minlength=ranked.k)
     if ranked.n_learnable < 2:
         raise NothingToCompareError(

@@ -93,9 +93,10 @@ def cross_validated(
     folds, complete = stratified_folds(labels, rng), filled(scores)
     for fold in np.unique(folds):
         out = folds == fold
-        t_values = t_statistics(complete[~out], labels[~out], k)
+        training = scores[~out]
+        t_values = t_statistics(training if complete is scores else complete[~out], labels[~out], k)
         for place, size in enumerate(panel_sizes):
-            fitted = _uncalibrated(scores[~out], labels[~out], k, marker_weights(t_values, size))
+            fitted = _uncalibrated(training, labels[~out], k, marker_weights(t_values, size))
             if (fitted.sizes >= SMALLEST_MEAN).any():
                 held_out[place, out] = fitted.scores(scores[out])
     return held_out

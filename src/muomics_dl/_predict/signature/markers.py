@@ -16,11 +16,12 @@ def group_moments(scores: Array, labels: Array, k: int) -> tuple[Array, Array]:
     A group too small to hide its patients in a mean gets the mean of everyone.
     """
     members = np.eye(k, dtype=scores.dtype)[labels]
-    sizes = members.sum(axis=0)[:, None]
-    means = members.T @ scores / sizes.clip(min=1)
-    centroids = np.where(sizes >= SMALLEST_MEAN, means, scores.mean(axis=0))
-    residuals = scores - centroids[labels]
-    return centroids, np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / len(scores))
+    sizes, sums = members.sum(axis=0)[:, None], members.T @ scores
+    means = sums / sizes.clip(min=1)
+    centroids = np.where(sizes >= SMALLEST_MEAN, means, sums.sum(axis=0) / len(scores))
+    between = (sizes * centroids * (2 * means - centroids)).sum(axis=0)
+    within = np.einsum("ij,ij->j", scores, scores) - between
+    return centroids, np.sqrt(within.clip(min=0) / len(scores))
 
 
 def t_statistics(scores: Array, labels: Array, k: int) -> Array:

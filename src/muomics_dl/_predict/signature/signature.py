@@ -11,6 +11,7 @@ from scipy.special import softmax
 from ..._data import Matrix
 from ..._nn.state import under
 from ..._normalize.inputs import Inputs, ModalityInputs
+from ..._normalize.scaler import Scaler
 from ..._utils.arrays import Array, block_slices
 from ..prediction import UNLIKE, PredictionSettings, RoutePrediction
 from ..rule import SMALLEST_MEAN, balanced_sample
@@ -21,7 +22,10 @@ from .ranks import filled, normal_scores, scores_as_in_training
 INTERCEPT = "(intercept)"
 LEAST_FEATURES = 5
 
-_MOST_PATIENTS = 1000
+# Copy number and mutations are states, which mean the same on any platform.
+_RANKED_KINDS = ("counts", "intensities", "continuous", "betas")
+_LEAST_TO_RANK = 20  # features
+_PATIENTS_BESIDE_NETWORK = 240  # more hardly move the centroids
 _PROFILED_PATIENTS = 160
 _BACKGROUND_FEATURES = 1000
 _NAMED_MARKERS = 4
@@ -158,14 +162,19 @@ class RankedCohort:
 
     @classmethod
     def read(
-        cls, values: Matrix, labels: pd.Series, candidates: pd.Index, rng: np.random.Generator
+        cls,
+        values: Matrix,
+        labels: pd.Series,
+        candidates: pd.Index,
+        most: int,
+        rng: np.random.Generator,
     ) -> Self:
-        """Rank the patients who have a categorical label, on the candidates and a background."""
+        """Rank up to `most` labelled patients, on the candidates and a background."""
         others = values.features.difference(candidates)
         background = others[:: max(1, -(-len(others) // _BACKGROUND_FEATURES))]
         names = candidates.union(background).sort_values()
         numbers = labels.reindex(values.patients).cat.codes.to_numpy(np.intp)
-        rows = np.flatnonzero(balanced_sample(numbers, _MOST_PATIENTS, rng))
+        rows = np.flatnonzero(balanced_sample(numbers, most, rng))
         block = values.read(values.features.get_indexer(names), rows, np.float64)
         is_candidate, missing = names.isin(candidates), np.isnan(block)
         kept = is_candidate | (2 * missing.sum(axis=0) < len(rows))
@@ -191,3 +200,16 @@ class RankedCohort:
         return Signature(
             mod, layer, self.names, discriminant, fit_rank_profile(filled(profiled), rng)
         )
+
+
+def signature_beside_network(
+    mod: str, scaler: Scaler, values: Matrix, labels: pd.Series, rng: np.random.Generator
+) -> Signature | None:
+    """Fit a signature on the features that a scaler selected, if the assay suits one."""
+    candidates = scaler.features.intersection(values.features)
+    if scaler.settings.kind not in _RANKED_KINDS or len(candidates) < _LEAST_TO_RANK:
+        return None
+    ranked = RankedCohort.read(values, labels, candidates, _PATIENTS_BESIDE_NETWORK, rng)
+    if ranked.n_learnable < min(2, ranked.k):
+        return None
+    return ranked.fit(mod, scaler.settings.layer, None, rng)

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 
 from ... import _data
 from ..._normalize.inputs import Inputs
-from ..._normalize.screening import near_copies
+from ..._normalize.screening import counted_once
 from ..._utils.arguments import Names
 from ..model import Model
 from ..prediction import NETWORK, PredictionSettings
@@ -43,8 +43,7 @@ class LabelledCohort:
         """Label a cohort."""
         prediction = model.predict(data, settings, mods=mods, feature_map=feature_map)
         weighed = prediction.probabilities.index
-        originals = weighed[~near_copies(data).reindex(weighed).isin(weighed).to_numpy()]
-        further = weighed.difference(_data.one_per_patient(data, originals))
+        further = weighed.difference(counted_once(data, weighed))
         labels, reasons = (
             x.drop(further, errors="ignore") for x in (prediction.labels, prediction.reasons)
         )
