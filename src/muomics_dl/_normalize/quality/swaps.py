@@ -113,7 +113,8 @@ def _match(predicted: Array, observed: Array, rows: Array, n_patients: int) -> M
     is_swapped = (gain > least) & (fit + fit[owners] < usual)
     is_swapped &= np.maximum(fit, fit[owners]) < 0.8 * usual
     is_foreign = match.separation * (usual / 2 - fit) / spread > _STRANGER_ODDS
-    owners = np.where(is_swapped[:, None], fits, -np.inf).argmax(axis=0)
+    is_involved = is_swapped | np.isin(np.arange(len(fit)), owners[is_swapped])
+    owners = np.where(is_involved[:, None], fits, -np.inf).argmax(axis=0)
     match.owner[rows[chosen]] = np.where(is_swapped, rows[chosen[owners]], -1)
     match.evidence[rows[chosen]] = np.where(
         is_swapped, gain - least, is_foreign * (usual - fit) / 100
