@@ -36,7 +36,7 @@ class Correction:
 
     @classmethod
     def of_offsets(cls, column: object, levels: list[str], offsets: Array) -> Self:
-        """Read format 1's offsets, batches by features; with no batch, nothing is corrected."""
+        """Read format 1's offsets, batches by features."""
         terms = pd.DataFrame(
             {
                 "column": column,
@@ -46,6 +46,11 @@ class Correction:
             }
         )
         return cls(terms, offsets, np.ones_like(offsets), np.empty(0, np.float32))
+
+    @classmethod
+    def none(cls, n_features: int) -> Self:
+        """Return the correction that changes nothing."""
+        return cls.of_offsets(None, [], np.empty((0, n_features), np.float32))
 
     def take(self, columns: slice | Array) -> Self:
         """Return the correction of some features."""

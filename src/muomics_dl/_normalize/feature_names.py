@@ -1,21 +1,26 @@
 """Reading an argument that names some features."""
 
+import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from .._data import Data, modality
 from .._utils.arguments import Names, as_list
 from .._utils.errors import examples
 
+_VERSION = re.compile(r"^(ENS\w+)\.\d+")
+
 
 def matches(features: pd.Index, names: list[str]) -> pd.Index:
     """Return the features so named: ``TP53|7157`` by either part, an Ensembl id by its stem."""
-    if not names:
+    text, wanted = "\n".join(features), set(names)
+    if not any(name in text for name in wanted):
         return features[:0]
-    parts = features.to_series().str.replace(r"^(ENS\w+)\.\d+", r"\1", regex=True)
-    named = parts.str.split("|").explode().isin(names)
-    return named.index[named].unique().union(features.intersection(names))
+    stems = [_VERSION.sub(r"\1", name) for name in features] if "ENS" in text else features
+    named = [not wanted.isdisjoint(stem.split("|")) for stem in stems]
+    return features[np.array(named) | features.isin(wanted)]
 
 
 def named_features(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from .. import _data
 from .._data import Data, Matrix
@@ -69,12 +70,13 @@ def saw_other_patients(data: Data, mod: str, values: Matrix, record: Mapping[str
     return bool(numbers.nunique() < record["n_patients"])
 
 
-def checksums(data: Data, mod: str) -> pd.Series:
-    """Return each patient's checksum as it was when the modality was last normalised."""
-    adata = _data.modality(data, mod)
-    if _PATIENTS not in adata.obsm:
-        return pd.Series(np.nan, _data.patients(adata))
-    return _data.read_obsm(adata, _PATIENTS)[1]
+def checksums(adata: AnnData) -> Array:
+    """Return each row's checksum as it was when the modality was last normalised."""
+    return (
+        np.asarray(adata.obsm[_PATIENTS])[:, 1]
+        if _PATIENTS in adata.obsm
+        else np.full(adata.n_obs, np.nan)
+    )
 
 
 def recorded_sizes(data: Data, mod: str, values: Matrix, record: Mapping[str, Any]) -> Array | None:

@@ -91,13 +91,13 @@ class SampleScale:
             return None
         settings, reference = self.settings, self.reference.reindex(values.features).to_numpy()
         shared = np.flatnonzero(reference > 0)
-        if settings.library == "tmm" and len(shared) > (settings.size_features or len(shared)):
-            # Evenly along the abundances, so whatever the order of the features.
+        limit = settings.size_features or len(shared)
+        if settings.library == "tmm" and len(shared) > limit:
+            # Evenly along the more abundant half, and so whatever the order of the features.
             hashes = pd.util.hash_array(values.features[shared].to_numpy(), categorize=False)
-            ranked = shared[np.lexsort((hashes, reference[shared]))]
-            shared = np.sort(
-                ranked[np.linspace(0, len(ranked) - 1, settings.size_features).astype(int)]
-            )
+            ranked = shared[np.lexsort((hashes, -reference[shared]))]
+            last = max(len(ranked) // 2, limit) - 1
+            shared = np.sort(ranked[np.linspace(0, last, limit).astype(int)])
         sizes = np.full(len(values.patients), np.nan, np.float32)
         for rows in block_slices(len(sizes), len(shared)) if len(shared) else ():
             block = _measured(values.read(shared, rows), settings)

@@ -79,10 +79,10 @@ def correction_for(
     blocks: Iterable[Array], n_features: int, covariates: pd.DataFrame, settings: ScalerSettings
 ) -> tuple[Correction, Array]:
     """Return the correction, and the design matrix of the patients that it was fitted on."""
-    terms = model_terms(covariates, settings)
-    design = design_matrix(terms, covariates, covariates.index)
+    terms = model_terms(covariates, settings) if covariates.size else covariates
     if terms.empty:
-        return Correction.of_offsets(None, [], np.empty((0, n_features), np.float32)), design
+        return Correction.none(n_features), np.empty((len(covariates), 0), np.float32)
+    design = design_matrix(terms, covariates, covariates.index)
     return fit_correction(blocks, terms, design), design
 
 

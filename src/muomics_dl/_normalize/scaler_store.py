@@ -39,16 +39,17 @@ def store_scaler(
     """Store a modality's scaler, replacing an earlier one. It is `automatic` if no user asked."""
     scaler, reasons = fit.scaler, fit.reasons
     values = _data.matrix(data, mod, scaler.settings.layer)
-    fitted = scaler.fitted.reindex(values.features)
+    places = scaler.features.get_indexer(values.features)
+    fitted = np.where(places >= 0, scaler.fitted.to_numpy().T[:, places], np.float32(np.nan))
     reference = scaler.samples.reference
     with _data.writing(data):
         _data.write_var(
             data,
             mod,
             {
-                "selected": values.features.isin(scaler.features),
+                "selected": places >= 0,
                 "norm_dropped": pd.Categorical(reasons),
-                **{f"norm_{name}": fitted[name].to_numpy() for name in FITTED},
+                **{f"norm_{name}": column for name, column in zip(FITTED, fitted, strict=True)},
                 "norm_reference": (
                     reference.reindex(values.features).to_numpy() if len(reference) else None
                 ),
@@ -66,10 +67,7 @@ def store_scaler(
                 "automatic": automatic,
                 **record_source(data, mod, values, fit.sizes),
             },
-            tables={
-                "quantiles": pd.DataFrame({"value": scaler.samples.quantiles}),
-                **_correction_tables(scaler),
-            },
+            tables=_tables(scaler),
             # A scaler stays valid for a subset of the cohort, so it checks its source itself.
             sources=_data.Sources(),
         )
@@ -179,16 +177,18 @@ def _stored_scaler(data: Data, mod: str) -> Scaler:
         )
     fitted = fitted.sort_index()
     reference = var.get("norm_reference", pd.Series([], dtype=np.float64)).dropna()
-    quantiles = result.table("quantiles")["value"].to_numpy()
+    quantiles = np.array(result.tables.get("quantiles", {"value": []})["value"])
     samples = SampleScale(settings, reference, quantiles)
     return Scaler(settings, samples, fitted, _stored_correction(result, fitted.index))
 
 
-def _correction_tables(scaler: Scaler) -> dict[str, pd.DataFrame]:
-    correction = scaler.correction
-    n_terms = len(correction.terms)
-    features = scaler.features[: len(correction.mean)]
-    return {
+def _tables(scaler: Scaler) -> dict[str, pd.DataFrame]:
+    correction, quantiles = scaler.correction, scaler.samples.quantiles
+    tables = {"quantiles": pd.DataFrame({"value": quantiles})} if len(quantiles) else {}
+    if not (n_terms := len(correction.terms)):
+        return tables
+    features = scaler.features
+    return tables | {
         "terms": correction.terms,
         "means": pd.DataFrame({"feature": features, "mean": correction.mean}),
         # Term after term, with the features in the order of "means".
@@ -208,9 +208,9 @@ def _stored_correction(result: _data.Result, features: pd.Index) -> Correction:
         offsets = table.pivot(index="batch", columns="feature", values="offset")
         shifts = offsets.reindex(columns=features).to_numpy(np.float32)
         return Correction.of_offsets(result.params["batch"], list(offsets.index), shifts)
+    if "terms" not in result.tables:
+        return Correction.none(len(features))
     terms, means, effects = map(result.table, ("terms", "means", "effects"))
-    if terms.empty:
-        return Correction.of_offsets(None, [], np.empty((0, len(features)), np.float32))
     shifts, spreads = (effects[x].to_numpy().reshape(len(terms), -1) for x in ("shift", "spread"))
     correction = Correction(terms, shifts, spreads, means["mean"].to_numpy())
     return correction.take(pd.Index(means["feature"]).get_indexer(features))

@@ -1,5 +1,6 @@
 """What quality control found, for the steps that must act on it. Without it, nothing is found."""
 
+import numpy as np
 import pandas as pd
 
 from .. import _data
@@ -9,20 +10,23 @@ from .provenance import checksums
 
 KEY = "qc"  # in the cohort's uns, and in each modality's obsm
 
+_MARKS = ("outlier", "mismatch", "keep")
+
 
 def sample_table(data: Data, mod: str, *, current: bool = True) -> pd.DataFrame | None:
-    """Return a modality's measures and flags by patient, if it has been checked.
+    """Return a modality's stored measures and flags by patient, if it has been checked.
 
     With `current`, a check of other values than those last normalised does not count.
     """
     adata = _data.modality(data, mod)
     if not _data.is_ours(adata, KEY, "obsm"):
         return None
-    table = _data.read_obsm(adata, KEY).dropna(subset="checksum")
-    if current and not table["checksum"].equals(checksums(data, mod).reindex(table.index)):
+    table = pd.DataFrame(adata.obsm[KEY])
+    checked = table["checksum"].to_numpy()
+    has_row = ~np.isnan(checked)
+    if current and (checked != checksums(adata))[has_row].any():
         return None
-    text = dict.fromkeys(["failure", "duplicate_of", "fits_patient", "apparent_sex"], object)
-    return table.astype(text | dict.fromkeys(["outlier", "mismatch", "keep"], bool))
+    return table if has_row.all() else table[has_row].astype(dict.fromkeys(_MARKS, bool))
 
 
 def bad_samples(data: Data, mod: str) -> pd.Index:
@@ -30,7 +34,8 @@ def bad_samples(data: Data, mod: str) -> pd.Index:
     table = sample_table(data, _data.derived_modalities(data).get(mod, mod))
     if table is None:
         return pd.Index([], dtype=object)
-    return table.index[((table["failure"] != "") | table["outlier"]) & ~table["keep"]]
+    failure, outlier, keep = (table[name].to_numpy() for name in ("failure", "outlier", "keep"))
+    return table.index[((failure != "") | outlier) & ~keep]
 
 
 def without_bad_samples(data: Data, inputs: Inputs) -> Inputs:
@@ -46,7 +51,11 @@ def without_bad_samples(data: Data, inputs: Inputs) -> Inputs:
 def near_copies(data: Data) -> pd.Series:
     """Map each patient who repeats another to the one who counts: the first by name."""
     tables = (sample_table(data, mod) for mod in _data.modalities(data))
-    found = [x.loc[~x["keep"], "copy_set"].dropna() for x in tables if x is not None]
+    found = [
+        x.loc[~x["keep"], "copy_set"].dropna()
+        for x in tables
+        if x is not None and x["copy_set"].count()
+    ]
     if not any(map(len, found)):
         return pd.Series([], index=pd.Index([], dtype=object), dtype=object)
     sets = pd.concat(x for x in found if len(x)).groupby(level=0).first()

@@ -14,6 +14,7 @@ from .settings import ScalerSettings
 REASONS = ("excluded", "missing", "constant", "low count", "duplicate", "low variability")
 
 _SUMMARIES = ("n_measured", "minimum", "maximum", "inner_high", "mean", "robust_mean", "robust_sd")
+_REASONS = np.array(REASONS, dtype=object)
 _ROUNDING = 1 + 1e-4
 
 
@@ -46,47 +47,52 @@ def select_features(
     n_measured, spread, highest = map_columns(screen, np.arange(len(features)), height=height)
     needed = max(1.0, (1 - settings.max_missing) * measured.sum())
     failed = [features.isin(exclude), n_measured < needed, (spread == 0) & settings.drop_constant]
-    reasons = np.select(failed, REASONS[:3], REASONS[-1]).astype(object)
-    waiting = np.flatnonzero(reasons == REASONS[-1])
+    reasons = _REASONS[np.select(failed, [0, 1, 2], -1)]
+    waiting = np.flatnonzero(~np.any(failed, axis=0))
     waiting = waiting[np.argsort(-spread[waiting], kind="stable")]
     if not settings.drop_constant or not (highest >= least_counted).any():
         least_counted = -np.inf
 
     # A robust summary needs a sort. It is spared for the features whose plain standard deviation
     # is below the robust ones of enough others.
-    wanted, parts = settings.n_features or len(features), []
-    ranked, n_next = pd.DataFrame(columns=_SUMMARIES), wanted + wanted // 4
-    while n_next and len(waiting):
-        columns, waiting = np.sort(waiting[:n_next]), waiting[n_next:]
-        described = map_columns(describe, columns, height=height).T
-        parts.append(pd.DataFrame(described, columns, [*_SUMMARIES, "hash"]))
-        ranked = _rank(pd.concat(parts), features, reasons, settings, least_counted).head(wanted)
-        bar = ranked["robust_sd"].iloc[-1] if len(ranked) == wanted else 0
-        n_next = min(np.count_nonzero(spread[waiting] * _ROUNDING >= bar), 2 * n_next)
-    reasons[ranked.index.to_numpy(np.intp)] = ""
-    summary = ranked.set_axis(features[ranked.index.to_numpy(np.intp)]).sort_index()
-    return summary, pd.Series(reasons, features)
+    wanted = settings.n_features or len(features)
+    described, ranked = np.empty((len(_SUMMARIES) + 1, len(features))), waiting[:0]
+    n_done, n_next = 0, wanted + wanted // 4
+    while n_next and n_done < len(waiting):
+        columns = np.sort(waiting[n_done : n_done + n_next])
+        described[:, columns] = map_columns(describe, columns, height=height)
+        n_done += len(columns)
+        summary = dict(zip((*_SUMMARIES, "hash"), described[:, waiting[:n_done]], strict=True))
+        order, reasons[waiting[:n_done]] = _rank(
+            summary, features[waiting[:n_done]], settings, least_counted
+        )
+        ranked = waiting[order[:wanted]]
+        bar = summary["robust_sd"][order[wanted - 1]] if len(order) >= wanted else 0
+        n_next = min(np.count_nonzero(spread[waiting[n_done:]] * _ROUNDING >= bar), 2 * n_next)
+    reasons[ranked] = ""
+    ranked = ranked[_by_name(features[ranked])]
+    selected = pd.DataFrame(described[:-1, ranked].T, features[ranked], _SUMMARIES)
+    return selected, pd.Series(reasons, features)
 
 
 def _rank(
-    summary: pd.DataFrame,
-    features: pd.Index,
-    reasons: Array,
-    settings: ScalerSettings,
-    least_counted: float,
-) -> pd.DataFrame:
-    """Sort the usable features from the most variable down, noting in `reasons` why any is not."""
+    summary: dict[str, Array], names: pd.Index, settings: ScalerSettings, least_counted: float
+) -> tuple[Array, Array]:
+    """Order the usable features from the most variable down, and give each a reason to go."""
     # float32 rounding can leave a trace of variance in a constant.
-    constant = (
-        summary["robust_sd"] <= 1e-6 * summary["robust_mean"].abs()
-    ) & settings.drop_constant
+    spread = summary["robust_sd"]
+    constant = (spread <= 1e-6 * np.abs(summary["robust_mean"])) & settings.drop_constant
     scarce = summary["inner_high"] < least_counted
     scarce &= not (scarce | constant).all()
-    reasons[summary.index] = np.select([constant, scarce], REASONS[2:4], REASONS[-1])
-    usable = summary[~(constant | scarce)]
+    reasons = _REASONS[np.select([constant, scarce], [2, 3], -1)]
     # Ties go by name, so that the order of the features changes nothing.
-    usable = usable.iloc[features[usable.index].argsort()]
-    ranked = usable.sort_values("robust_sd", ascending=False, kind="stable")
-    repeated = ranked.pop("hash").duplicated() & settings.deduplicate
-    reasons[ranked.index[repeated]] = "duplicate"
-    return ranked[~repeated]
+    order = _by_name(names)
+    order = order[~(constant | scarce)[order]]
+    order = order[np.argsort(-spread[order], kind="stable")]
+    repeated = pd.Index(summary["hash"][order]).duplicated() & settings.deduplicate
+    reasons[order[repeated]] = "duplicate"
+    return order[~repeated], reasons
+
+
+def _by_name(names: pd.Index) -> Array:
+    return np.array(sorted(range(len(names)), key=names.tolist().__getitem__), np.intp)

@@ -12,7 +12,7 @@ from .value_scale import ValueScale, value_scale
 Library: TypeAlias = Literal["tmm", "upper_quartile", "total", "none"]
 Scale: TypeAlias = Literal["zscore", "minmax", "none"]
 
-_SIZE_FEATURES = 2000  # these fix a library's size to about 1%
+_SIZE_FEATURES = 1000  # enough to fix a library's size to a few per cent
 
 _DEFAULTS: dict[str, Any] = {
     "quantile": False,

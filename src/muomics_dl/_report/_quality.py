@@ -163,7 +163,7 @@ def _steps(data: _data.Data, mod: str, record: _data.Result) -> str:
     batches, continuous = (
         listed(map(plain, as_list(x))) if x else "" for x in (settings.batch, settings.regress_out)
     )
-    correction = "ComBat (Johnson et al. 2007) for" if "terms" in record.tables else "centring by"
+    correction = "ComBat (Johnson et al. 2007) for" if settings.size_features else "centring by"
     steps = [
         record.params["preset"] == "young2017" and "calls of aberrant or not (Young et al. 2017)",
         settings.zeros_missing and "zeros read as missing",

@@ -123,8 +123,5 @@ def _central(values: Array, usable: Array, trim: float) -> Array:
 
 
 def _mid_rank(ordered: Array, value: Array) -> Array:
-    ranks = [
-        (row.searchsorted(at, "left") + 1 + row.searchsorted(at, "right")) / 2
-        for row, at in zip(ordered, value, strict=True)
-    ]
-    return np.array(ranks)
+    below, up_to = (np.count_nonzero(x, axis=1) for x in (ordered < value, ordered <= value))
+    return ((below + 1 + up_to) / 2)[:, None]

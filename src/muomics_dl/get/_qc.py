@@ -49,7 +49,9 @@ def qc(
     checked = _data.load(mdata, KEY, KEY).table("modalities").set_index("modality")
     mods = [mod for mod in checked.index if mod in present]
     stored_scalers(mdata, mods)  # which refuses values that have changed
-    tables = {mod: found for mod in mods if (found := sample_table(mdata, mod)) is not None}
+    tables = {
+        mod: found.sort_index() for mod in mods if (found := sample_table(mdata, mod)) is not None
+    }
     if len(tables) < len(mods):
         raise StaleResultError("The values have changed since they were checked. Run mu.pp.qc.")
     flags = flag_table(mdata, mods)

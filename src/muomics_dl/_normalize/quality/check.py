@@ -34,11 +34,11 @@ _DEFAULTS = {
     "apparent_sex": "",
 }
 _WARNINGS = {
-    "failed": "failed, and shape no subtype",
-    "outlier": "are like no others, and shape no subtype",
-    "duplicate": "are near-identical to another patient's",
-    "mismatch": "do not fit their patient's other assays, and may be swapped",
-    "sex": "contradict the recorded sex",
+    "failed": "of the samples failed",
+    "outlier": "of the samples stand apart from all others",
+    "duplicate": "of the samples are near-identical to another patient's",
+    "mismatch": "of the samples do not fit their patient's other assays, and may be swapped",
+    "sex": "of the samples contradict the recorded sex",
 }
 
 
@@ -130,16 +130,15 @@ def _write(data: Data, mod: str, table: pd.DataFrame, keep: pd.Index | None) -> 
     if keep is None:
         before = sample_table(data, mod, current=False)
         keep = table.index[:0] if before is None else before.index[before["keep"]]
-    table = table.assign(keep=table.index.isin(keep), checksum=checksums(data, mod))
-    _data.write_obsm(_data.modality(data, mod), KEY, table, as_frame=True)
+    adata = _data.modality(data, mod)
+    table = table.assign(
+        keep=table.index.isin(keep), checksum=pd.Series(checksums(adata), adata.obs_names)
+    )
+    _data.write_obsm(adata, KEY, table, as_frame=True)
 
 
 def _warn(flags: pd.DataFrame) -> None:
     for flag, rows in flags.groupby("flag", sort=False):
         names = (rows["patient"] + " " + rows["modality"]).tolist()
-        finding = (
-            _WARNINGS[str(flag)]
-            if rows["left_out"].any()
-            else _WARNINGS[str(flag)].removesuffix(", and shape no subtype")
-        )
-        log.warning("Quality control: %d samples %s: %s.", len(rows), finding, examples(names, 3))
+        finding = _WARNINGS[str(flag)] + (", and are left out" if rows["left_out"].all() else "")
+        log.warning("Quality control: %s %s: %s.", len(rows), finding, examples(names, 3))

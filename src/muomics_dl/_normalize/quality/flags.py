@@ -1,5 +1,6 @@
 """The stored measures of quality control, as flags in words."""
 
+import numpy as np
 import pandas as pd
 
 from ..._data import Data
@@ -11,26 +12,23 @@ FLAGS = ("failed", "outlier", "duplicate", "mismatch", "sex")
 
 def flag_table(data: Data, mods: list[str]) -> pd.DataFrame:
     """Return a row for each flag of each sample. The `detail` names no patient."""
-    sex, copies, rows = recorded_sex(data).to_dict(), near_copies(data).index, []
+    sex, copies, rows = recorded_sex(data), near_copies(data).index, []
     for mod in mods:
         if (table := sample_table(data, mod)) is None:
             continue
-        recorded = table.index.map(sex)
-        table["sex"] = (
-            recorded.notna() & (table["apparent_sex"] != "") & (table["apparent_sex"] != recorded)
+        failure, duplicate_of, apparent = (
+            table[name].to_numpy(object) for name in ("failure", "duplicate_of", "apparent_sex")
         )
-        flagged = table[["failure", "outlier", "duplicate_of", "mismatch", "sex"]].astype(bool)
-        for patient, sample in table[flagged.any(axis=1)].iterrows():
-            rows += [
-                (patient, mod, flag, *_describe(flag, sample, is_copy=patient in copies))
-                for flag, raised in zip(FLAGS, flagged.loc[patient], strict=True)
-                if raised
-            ]
+        recorded = sex.reindex(table.index).to_numpy(object, na_value="")
+        conflict = (recorded != "") & (apparent != "") & (apparent != recorded)
+        raised = [failure != "", table["outlier"], duplicate_of != "", table["mismatch"], conflict]
+        for flag, row in zip(*np.nonzero(raised), strict=True):
+            patient = table.index[row]
+            detail = _describe(FLAGS[flag], table.iloc[row], is_copy=patient in copies)
+            rows.append((patient, mod, FLAGS[flag], *detail))
+    rows.sort(key=lambda row: (FLAGS.index(row[2]), row[1], row[0]))
     columns = ["patient", "modality", "flag", "detail", "other_patient", "left_out"]
-    flags = pd.DataFrame(rows, columns=columns).astype({"left_out": bool})
-    return flags.sort_values(
-        "flag", key=lambda x: x.map(FLAGS.index), kind="stable", ignore_index=True
-    )
+    return pd.DataFrame(rows, columns=columns).astype({"left_out": bool})
 
 
 def _describe(flag: str, sample: pd.Series, *, is_copy: bool) -> tuple[str, str | None, bool]:
