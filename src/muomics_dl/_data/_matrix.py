@@ -55,6 +55,8 @@ class Matrix:
             block = self._read_from_disk(columns, stored_rows, dtype)
         elif isinstance(columns, slice):
             block = self._values[stored_rows, columns]
+        elif 2 * len(stored_rows) > len(self._values) and self._values.flags.c_contiguous:
+            block = self._values.take(columns, axis=1)[stored_rows]  # several times faster than ix_
         else:
             block = self._values[np.ix_(stored_rows, columns)]
         return np.ascontiguousarray(block, dtype=dtype)
