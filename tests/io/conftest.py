@@ -38,3 +38,16 @@ def obs_of(write):
         return mu.io.read_cohort({"rna": rna}, clinical=clinical, **options).obs
 
     return join
+
+
+@pytest.fixture
+def settle(write):
+    """Expect a folder's refusal, put the first line that it offers into cohort.toml, and read."""
+
+    def read_twice(folder, message):
+        with pytest.raises(ValueError, match=message) as refusal:
+            mu.io.read_cohort(folder)
+        write("cohort.toml", str(refusal.value).partition("settings=): ")[2].partition(", or ")[0])
+        return mu.io.read_cohort(folder)
+
+    return read_twice

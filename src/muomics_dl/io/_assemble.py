@@ -46,15 +46,18 @@ def assemble(
     for mod, table in tables.items():
         orient_alone(table, (patients_in or {}).get(mod), (features or {}).get(mod, ()))
     ids = {mod: candidate_ids(table) for mod, table in tables.items()}
-    known = {k: name for axes in ids.values() for axis in axes.values() for k, name in axis.items()}
     hints = _hints(tables.values(), reading)
+    known: dict[str, str] = {}
+    for axis in (axis for axes in ids.values() for axis in axes.values()):
+        axis |= {loose(hints[n].patient): hints[n].patient for n in axis.values() if n in hints}
+        known |= axis
     known_samples = dict(known_samples or {})
-    patients = [s.patient for s in (*hints.values(), *known_samples.values())]
-    patients += [name for table in tables.values() for name in _noted_patients(table).values()]
-    identify_rows(clinical, known | {loose(name): name for name in patients}, hints)
+    patients = [sample.patient for sample in known_samples.values()]
+    noted = [name for table in tables.values() for name in _noted_patients(table).values()]
+    identify_rows(clinical, known | {loose(name): name for name in patients + noted}, hints)
     listed = {name for records in clinical for name in records.cells.index}
     listed |= {sample.patient for records in clinical for sample in records.samples}
-    orient_together(tables, ids, {loose(name): name for name in sorted(listed)})
+    orient_together(tables, ids, {loose(name): name for name in sorted(listed) + noted})
 
     by_table = {mod: set(ids[mod][table.patient_axis or 0]) for mod, table in tables.items()}
     stated = {

@@ -16,7 +16,7 @@ from ._assemble import assemble
 from ._clinical.join import add_clinical
 from ._clinical.records import Clinical, Records, listed, read_given, read_records
 from ._decisions import Reading
-from ._folder import Folder, modality_name, read_folder
+from ._folder import Folder, check_modality_name, modality_name, read_folder
 from ._settings import Axis, Samples, Settings, cohort_settings
 from ._sources.cbioportal import is_study, read_study
 from ._sources.formats import open_stored, read_assay
@@ -158,8 +158,7 @@ def _read_tables(items: dict[str, Assay], clinical: Clinical | None, reading: Re
     if not items:
         raise ValueError("There is no table to read: give at least one modality.")
     for mod, item in items.items():
-        if not isinstance(mod, str) or not mod.strip(".") or set(mod) & set("/\\"):
-            raise ValueError(f"{mod!r} cannot name a modality: use a plain name with no slash.")
+        check_modality_name(mod)
         if not isinstance(item, pd.DataFrame | AnnData):
             items[mod] = existing(item)
     found = Folder(clinical=read_given(clinical, reading))

@@ -58,6 +58,7 @@ class Folder:
     def add(self, mod: str, table: Measurements, evidence: str) -> None:
         """Take a table for an assay."""
         source = table.source
+        check_modality_name(mod)
         if mod in self.tables:
             raise AmbiguityError(
                 f"{self.tables[mod].source} and {source} would both be the modality {mod!r}.",
@@ -83,6 +84,12 @@ class Folder:
                     source.line("role", "clinical"),
                     source.line("role", "assay"),
                 )
+
+
+def check_modality_name(mod: object) -> None:
+    """Refuse a name under which a modality cannot be saved."""
+    if not isinstance(mod, str) or not mod.strip(".") or set(mod) & set("/\\"):
+        raise ValueError(f"{mod!r} cannot name a modality: use a plain name with no slash.")
 
 
 def _uncompressed(path: Path) -> Path:

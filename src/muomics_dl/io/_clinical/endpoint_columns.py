@@ -88,10 +88,11 @@ class EndpointColumns:
                 return
             names = timed[0] or timed[1]
             dates = self.named(known.DEATH_DATE), self.named(known.LAST_SEEN_DATE)
-            if any(dates) and self.named(known.START_DATE) and not names:
+            if any(dates) and (self.found.start or self.named(known.START_DATE)) and not names:
                 self.found = replace(self.found, last_seen=tuple(dates[1]))
                 self._choose("event_time", dates[0], self._same_cells)
-                self._find_start([*dates[0], *dates[1]])
+                if not self.found.start:
+                    self._find_start([*dates[0], *dates[1]])
                 return
             names = names or self._numeric(known.VAGUE_TIME)
         units = list(DAYS_IN)

@@ -106,6 +106,8 @@ def _best(records: Records, counts: dict[str, int], known: Mapping[str, str]) ->
         return best
     if _is_row_number(records, best):
         others = sorted(set(counts) - {best}, key=lambda name: (-counts[name], name))
+        if others and cells[others[0]].equals(cells[best]):
+            return others[0]
         raise AmbiguityError(
             f"{source}: the first column has no name, and may hold row numbers and not the "
             "patients' ids.",

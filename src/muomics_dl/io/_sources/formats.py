@@ -10,15 +10,16 @@ from anndata import AnnData
 from ... import _data
 from .._decisions import Source
 from .._tables.cells import Sheet, open_sheet
-from .._tables.column_names import CLINICAL_WORDS, words_in
+from .._tables.column_names import CLINICAL_WORDS, key, words_in
 from .._tables.column_roles import ClinicalTableError
 from .._tables.frames import anndata_table, as_text, frame_sheet, frame_table
 from .._tables.header import Header, find_header
 from .._tables.matrix import read_matrix
 from .._tables.measurements import Measurements
+from .._tables.numbers import looks_numeric
 from .gct import gct_table, is_gct
-from .geo_series import has_values, is_series_matrix
-from .long_table import is_long, long_table
+from .geo_series import check_whole, has_values, is_series_matrix
+from .long_table import SAMPLES, is_long, long_table
 from .maf import is_maf, maf_table
 from .proteomics import program_of, protein_table
 from .sample_files import counts_table, files_within, find_sample_files
@@ -90,7 +91,9 @@ def _read_sheet(sheet: Sheet, source: Source, may_be_clinical: bool) -> Measurem
     if is_long(header):
         return long_table(sheet, header, source)
     table = read_matrix(sheet, header, source)
-    table.has_characteristics = is_series_matrix(sheet)
+    if is_series_matrix(sheet):
+        check_whole(sheet)
+        table.has_characteristics = table.names_only_samples = True
     if header.names[0] == "Unique Name" and any(n.endswith(_GISTIC_RATIOS) for n in table.ids(0)):
         table.keep_rows([name.endswith(_GISTIC_RATIOS) for name in table.ids(0)])
         table.rows = table.rows.rename(index=lambda name: name.removesuffix(_GISTIC_RATIOS))
@@ -100,6 +103,9 @@ def _read_sheet(sheet: Sheet, source: Source, may_be_clinical: bool) -> Measurem
 
 
 def _refuse_clinical_words(header: Header, source: Source) -> None:
+    has_numbers = any(looks_numeric(cell) for row in header.rows for cell in row[1:])
+    if key(header.names[0]) in SAMPLES and not has_numbers:
+        raise ClinicalTableError(source, "the patients' ids and no numbers")
     for names in (header.names[1:200], [row[0] for row in header.rows]):
         # "Day 1" and "Group_A2" may be samples.
         found = [

@@ -104,14 +104,19 @@ def read_download(
     records, described = read_given(clinical, reading), []
     for name in ("clinical*.tsv", "follow_up*.tsv") if clinical is None else ():
         described += sorted([*root.glob(name), *root.glob(f"*/{name}")])[::-1]
+    cases = {entry.sample.patient for entry in entries}
     for path in described:
         source = reading.source(path.relative_to(root).as_posix(), str(path))
         with open_sheet(path, source) as sheet:
             if len(sheet.head) < 2 or source.stated.role == "ignore":
                 source.decide("not read", "it has no rows, or is to be ignored")
                 continue
+        table = read_records(path, source)
+        if path.name.startswith("follow_up") and not table.cells.isin(cases).any(axis=None):
+            source.decide("not read", "it has none of the patients")
+            continue
         source.decide("read as a clinical table", "its name")
-        records.append(read_records(path, source))
+        records.append(table)
     used = {*sheets, *described, *(entry.path for entry in entries), root / COHORT_FILE}
     unread = [p for p in sorted(root.rglob("*")) if p.is_file() and p not in used]
     if others := [p.name for p in unread if not STRAY.search(p.name) and p.parent.name != "logs"]:

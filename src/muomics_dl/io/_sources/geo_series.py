@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from .._tables.cells import Sheet
+from .._tables.cells import OPENERS, Sheet
 
 _FIELDS = {
     "!Sample_title": "title",
@@ -19,6 +19,18 @@ def is_series_matrix(sheet: Sheet) -> bool:
 def has_values(sheet: Sheet) -> bool:
     """Say whether the table has rows. That of a sequencing series has none."""
     return sum(not cells[0].startswith("!") for _, cells in sheet.head) > 1
+
+
+def check_whole(sheet: Sheet) -> None:
+    """Refuse a file that lacks its last line. A compressed file shows a cut by itself."""
+    if sheet.path and sheet.path.suffix.lower() not in OPENERS:
+        with sheet.path.open("rb") as file:
+            file.seek(max(0, sheet.path.stat().st_size - 2**16))
+            if b"series_matrix_table_end" not in file.read().replace(b"\0", b""):
+                raise ValueError(
+                    f"{sheet.name} does not end in !series_matrix_table_end, so it is truncated. "
+                    "Download it again. If it was cut on purpose, add that line."
+                )
 
 
 def series_modality(sheet: Sheet) -> str:

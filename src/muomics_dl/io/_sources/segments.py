@@ -124,7 +124,10 @@ def segment_table(
         first, last = starts[rows] + offsets[rows], ends[rows] + offsets[rows]
         means[column] = _bin_means(first, last, values[rows], size, means.shape[1])
 
-    places = [(name, i * size) for name, n in zip(ordered, n_bins, strict=True) for i in range(n)]
+    covered = np.flatnonzero(np.isfinite(means).any(axis=0))
+    within = np.searchsorted(np.cumsum(n_bins), covered, side="right")
+    at = (covered - (np.cumsum(n_bins) - n_bins)[within]) * size
+    places = list(zip([ordered[i] for i in within], at.tolist(), strict=True))
     bins = notes(
         [f"{name}:{at + 1}-{at + size}" for name, at in places],
         {
@@ -135,8 +138,9 @@ def segment_table(
     )
     firsts = np.unique(columns, return_index=True)[1]
     whose = notes(sample_ids, {"patient": patients[0][firsts].tolist()} if patients else {})
-    table = Measurements(source, means.T, bins, whose, 1, "copy_number", names_only_samples=True)
-    table.keep_rows(np.isfinite(means).sum(axis=0) > 0)
+    table = Measurements(
+        source, means[:, covered].T, bins, whose, 1, "copy_number", names_only_samples=True
+    )
     is_copies = key(header.names[value]) in _COPIES
     table.uns["copy_number_scale"] = "copies" if is_copies else "log2 ratio"
     evidence = "it is a list of segments"

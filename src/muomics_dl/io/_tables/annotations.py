@@ -16,8 +16,9 @@ CODE = re.compile(r"0\d|\d{16}")  # leading zeros and long ids would not survive
 
 
 def blanked(cells: pd.Series, words: Collection[str]) -> pd.Series:
-    """Empty the cells that mean missing."""
-    return cells.mask(cells.isin([cell for cell in cells.unique() if cell.lower() in words]), "")
+    """Empty the cells that mean missing. NaT does, but NAT is normal adjacent tissue."""
+    missing = [cell for cell in cells.unique() if cell and cell.lower() in words and cell != "NAT"]
+    return cells.mask(cells.isin(missing), "") if missing else cells
 
 
 def one_spelling(cells: pd.Series, shortest: int = 1) -> pd.Series:

@@ -26,7 +26,8 @@ def words(text: str) -> tuple[str, ...]:
 
 PATIENT_IDS = words(
     "patient patientid bcrpatientbarcode casesubmitterid submitterid caseid subject subjectid "
-    "usubjid subjid participant participantid donor donorid icgcdonorid submitteddonorid individual"
+    "patientno patientnumber caseno casenumber usubjid subjid "
+    "participant participantid donor donorid icgcdonorid submitteddonorid individual"
 )
 SAMPLE_IDS = words(
     "sample sampleid samples samplename samplebarcode bcrsamplebarcode tumorsamplebarcode barcode "

@@ -59,7 +59,8 @@ def find_header(sheet: Sheet) -> Header:
     kept = [i for i in range(position + 1, len(rows)) if not is_comment(rows[i], width)]
     below = [rows[i] for i in kept]
     if not below:
-        raise ValueError(f"{sheet.name} has a header and no rows. Is the file truncated?")
+        error = NotATableError if sheet.delimiter == " " else ValueError  # one line of prose
+        raise error(f"{sheet.name} has a header and no rows. Is the file truncated?")
     if sheet.delimiter in (" ", ",") and 2 * sum(len(row) == width for row in below) < len(below):
         raise NotATableError(
             f"{sheet.name} is not a table: its lines have different numbers of cells. Is it prose, "

@@ -67,7 +67,7 @@ def code_of(description: str, stated: Mapping[str, str]) -> str | None:
     """Turn words such as ``Solid Tissue Normal`` into a code; None unless every word is known."""
     if description in stated:
         return CODES[stated[description]]
-    if description.lower() in UNKNOWN:
+    if description.lower() in UNKNOWN and description != "NAT":
         return ""
     if description in ("other", "other tumor"):  # as `type_of` writes them
         return CODES["other" if description == "other" else "recurrence"]
