@@ -188,7 +188,7 @@ def test_segments(write):
         "cna.seg",
         "Sample|Chromosome|Start|End|Num_Probes|Segment_Mean\n"
         "A|chr10|1|100|5|1\nA|chr2|1|25|5|2\nA|chr2|51|125|5|-1\nB|2|101|200|5|0.5\n"
-        "B|23|200000001|200000100|5|3\nB|2|1|100|5|NA\n",
+        "B|23|200000001|200000100|5|3\nB|2|1|100|5|NA\nTotal||5|9|5|1\n",
     )
     adata = mu.io.read_segments(path, bin_size=100)
     bins = ["2:1-100", "2:101-200", "10:1-100", "X:200000001-200000100"]
@@ -218,7 +218,7 @@ def test_gistics_peaks_are_read_once(read):
 
 
 def test_long_tables(read):
-    text = "sample,gene,value\nA,g1,1.5\nB,g1,2\nB,g2,3\n"
+    text = "sample,gene,value\nA,g1,1.5\nB,g1,2\nB,g2,3\nTotal,,6.5\n"
     frame = pd.read_csv(io.StringIO(text))
     for adata in (read(text, patients_in=None), mu.io.read_cohort({"x": frame})["x"]):
         assert_table(adata, ["A", "B"], ["g1", "g2"], [[1.5, NAN], [2, 3]])
@@ -240,7 +240,7 @@ def test_olink(read):
 
 SAMPLE_FILES = {
     "{}/quant.sf": "Name|Length|EffectiveLength|TPM|NumReads\ng1|9|8|0.5|{}\ng2|9|8|0.5|70\n",
-    "{}/abundance.tsv": "target_id|length|eff_length|est_counts|tpm\ng1|9|8|{}|0.5\ng2|9|8|70|0.5\n",
+    "{}/abundance.tsv": "target_id|length|eff_length|est_counts|tpm\ng1|9|8|{}|1\ng2|9|8|70|1\n",
     "{}.genes.results": "gene_id|length|expected_count|TPM\ng1|9|{}|0.5\ng2|9|70|0.5\n",
     "{}_ReadsPerGene.out.tab": "N_unmapped|9|9|9\nN_noFeature|1|900|2\ng1|5|0|{}\ng2|75|2|70\n",
     "{}/ReadsPerGene.out.tab": "N_unmapped|9|9|9\ng1|{}|1|1\ng2|70|36|34\n",

@@ -68,6 +68,7 @@ def assemble(
     for mod, table in sorted(tables.items()):
         elsewhere = told.union(*(names for other, names in by_table.items() if other != mod))
         _put_patients_in_rows(table, elsewhere)
+        set_aside_non_patients(table, told, elsewhere)
         sheet = SampleSheet(hints | stated | known_samples)
         _record_hints(table, {n: s for n, s in hints.items() if sheet.identify(n)[:2] == s[:2]})
         sheet = SampleSheet(sheet.samples | _noted_samples(table, sheet, elsewhere))
@@ -154,7 +155,7 @@ def _noted_samples(
     names, whose = table.ids(0), _noted_patients(table)
     found = [sheet.identify(name) for name in names]
     matters = [not barcode(name) and not s.code for name, s in zip(names, found, strict=True)]
-    codes = sample_codes(table.source, table.rows, matters)
+    codes = sample_codes(table.source, table.rows, matters if len(table.rows.columns) else [])
     # Its rows stay samples, unless the other tables go by patient.
     if not elsewhere.isdisjoint(map(loose, names)) or elsewhere.isdisjoint(
         map(loose, whose.values())
@@ -189,7 +190,6 @@ def _put_patients_in_rows(table: Measurements, listed: set[str]) -> None:
         evidence = "they hold text, or have the names of annotations"
         source.decide(f"taken for annotations: {examples(table.rows.columns, 20)}", evidence)
     table.put_patients_in_rows()
-    set_aside_non_patients(table, listed)
 
 
 def _with_patients(

@@ -62,7 +62,8 @@ class Reading:
 
     def store(self, data: _data.Data) -> None:
         """Add the decisions to those that a cohort has."""
-        if unused := sorted(self.settings.files.keys() - self._seen):
+        needed = {name for name, file in self.settings.files.items() if file.role != "ignore"}
+        if unused := sorted(needed - self._seen):
             raise ValueError(
                 f"The settings describe {examples(unused)}, but the tables are "
                 f"{examples(sorted(self._seen), 20)}. Correct the name, or remove its lines."

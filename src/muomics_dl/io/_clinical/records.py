@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..._clinical.words import UNKNOWN
 from ..._utils.errors import examples
 from ..._utils.files import PathLike
 from .._decisions import Reading, Source
-from .._sources.geo_series import is_series_matrix, sample_characteristics
+from .._sources.geo_series import has_values, is_series_matrix, sample_characteristics
 from .._tables.annotations import blanked, storable_names
 from .._tables.cells import existing, open_sheet
 from .._tables.column_names import key
@@ -123,6 +123,9 @@ def read_records(table: PathLike | pd.DataFrame, source: Source) -> Records:
         return Records(source, cells, dtypes=dtypes)
     with open_sheet(table, source) as sheet:
         if is_series_matrix(sheet):
+            if has_values(sheet):  # these two settings are about its table of values
+                stated = replace(source.stated, id_column=None, patients_in=None)
+                source = replace(source, stated=stated)
             return Records(source, text_frame(*sample_characteristics(sheet)), "\t")
         header = find_header(sheet)
         rows = [cells for _, cells in rows_below(sheet, header)]

@@ -71,15 +71,9 @@ def _gives_types(name: str, codes: dict[str, str | None]) -> bool:
         unknown = [cell for cell, code in codes.items() if code is None]
         return bool(known) or (len(unknown) > 1 and not all(map(is_preparation, unknown)))
     if key(name) in _LIKELY:  # "Adenocarcinoma" among histologies is no type of sample
-        said = {word for cell in codes for word in words_in(cell)}
-        return bool(
-            known - {"01"}
-            or (
-                known
-                and said & {"primary", "tumor", "tumour"}
-                and all(code is not None or len(codes) == 2 for code in codes.values())
-            )
-        )
+        said = {word for cell, code in codes.items() if code for word in words_in(cell)}
+        telling = {"primary"} if key(name).startswith("tumo") else {"primary", "tumor", "tumour"}
+        return bool(known - {"01"} or said & telling)
     # "Normal" alone may be a subtype of breast cancer, and "control" an arm of a trial.
     is_plain = any({"healthy", "adjacent"} & {*words_in(cell)} for cell in codes)
     is_of_disease = key(name) in _PERHAPS[:4]

@@ -82,14 +82,17 @@ def _read_sheet(sheet: Sheet, source: Source, may_be_clinical: bool) -> Measurem
     header = find_header(sheet)
     if is_maf(header):
         return maf_table(sheet, header, source)
+    top = header.rows[0]
+    has_units = len(header.rows) > 1 and not top[0] and not any(map(looks_numeric, top))
+    body = header.skipping(int(has_units))
     if is_segments(header):
-        return segment_table(sheet, header, source)
+        return segment_table(sheet, body, source)
     if program := program_of(header):
-        return protein_table(sheet, header, source, program)
+        return protein_table(sheet, body, source, program)
     if may_be_clinical and not is_series_matrix(sheet):
         _refuse_clinical_words(header, source)
     if is_long(header):
-        return long_table(sheet, header, source)
+        return long_table(sheet, body, source)
     table = read_matrix(sheet, header, source)
     if is_series_matrix(sheet):
         check_whole(sheet)

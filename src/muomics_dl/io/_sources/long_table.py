@@ -15,6 +15,7 @@ from .._tables.column_names import (
     FEATURE_IDS,
     PATIENT_IDS,
     SAMPLE_IDS,
+    SUMMARIES,
     key,
     words,
 )
@@ -67,6 +68,7 @@ def long_table(sheet: Sheet, header: Header, source: Source) -> Measurements:
     lines = lines.assign(
         value=body.values[:, 0], _sample=lines[keys[sample]], _id=lines[keys[feature]]
     )
+    lines = lines[~lines["_sample"].str.lower().isin(SUMMARIES)]
     if "npx" in keys:
         lines = _olink(lines, source)
     if (lines["_sample"] == "").any():

@@ -14,7 +14,16 @@ from .._settings import Samples, Settings, cohort_settings
 from .._tables.annotations import chromosome
 from .._tables.body import cleaned, find_column, positions, read_body
 from .._tables.cells import Sheet, existing, open_sheet
-from .._tables.column_names import CHROMOSOMES, ENDS, GENE_IDS, PATIENT_IDS, STARTS, key, words
+from .._tables.column_names import (
+    CHROMOSOMES,
+    ENDS,
+    GENE_IDS,
+    PATIENT_IDS,
+    STARTS,
+    SUMMARIES,
+    key,
+    words,
+)
 from .._tables.header import Header, find_header
 from .._tables.measurements import Measurements, check_size, notes
 from .long_table import SAMPLES
@@ -100,15 +109,18 @@ def segment_table(
         find_column(header, keys) or 0 for keys in (_SAMPLES, CHROMOSOMES, STARTS, ENDS)
     )
     patient = find_column(header, PATIENT_IDS)
-    text = [sample, chrom, *([patient] if patient not in (None, sample) else [])]
-    body = read_body(sheet, header, text, [start, end, value], source.decimal)  # type: ignore[arg-type]
-    names, chromosomes, *patients = (np.array(cleaned(c), dtype=object) for c in body.text)
-    starts, ends, values = body.values.astype(np.float64).T
-    if (bad := ~((starts >= 0) & (starts <= ends) & (ends < 2**32)) | (names == "")).any():
+    text = [sample, chrom, *([] if patient is None or patient == sample else [patient])]
+    body = read_body(sheet, header, text, [start, end, value], source.decimal)
+    cells = [np.array(cleaned(column), dtype=object) for column in body.text]
+    kept = ~pd.Series(cells[0]).str.lower().isin(SUMMARIES).to_numpy()
+    names, chromosomes, *patients = (column[kept] for column in cells)
+    starts, ends, values = body.values[kept].astype(np.float64).T
+    unnamed = (names == "") | (chromosomes == "")
+    if (bad := ~((starts >= 0) & (starts <= ends) & (ends < 2**32)) | unnamed).any():
         i = int(bad.argmax())
         raise ValueError(
             f"{source}: the segment of {names[i]!r} on {chromosomes[i]!r} from {starts[i]:.0f} to "
-            f"{ends[i]:.0f} needs a sample, and a start that is not after its end."
+            f"{ends[i]:.0f} needs a sample, a chromosome, and a start that is not after its end."
         )
     columns, sample_ids = pd.factorize(names)
     spelled = pd.Series(chromosomes).map({name: chromosome(name) for name in set(chromosomes)})

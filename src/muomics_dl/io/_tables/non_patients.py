@@ -12,15 +12,20 @@ from .measurements import Measurements
 from .sample_ids import barcode, loose
 
 
-def set_aside_non_patients(table: Measurements, listed: set[str]) -> None:
-    """Make such rows annotations of the features. `listed` has the other tables' `loose` ids."""
+def set_aside_non_patients(table: Measurements, described: set[str], listed: set[str]) -> None:
+    """Make such rows annotations of the features.
+
+    `described` has the `loose` ids of the clinical tables, and `listed` those of all other tables.
+    """
     source, names = table.source, table.ids(0)
     stated = source.stated
     if absent := set(stated.not_patients) - {*names, *table.columns}:
         raise ValueError(f"{source} has no {examples(sorted(absent))}, which not_patients names.")
-    known = [name for name in names if loose(name) in listed or barcode(name)]
-    doubted = set() if table.names_only_samples else set(names) - {*known, *stated.patients}
-    others = {name for name in doubted if _names_a_statistic(name)}
+    sure = {n for n in names if table.names_only_samples or barcode(n) or loose(n) in described}
+    sure |= set(stated.patients)
+    others = {name for name in set(names) - sure if _names_a_statistic(name)}
+    known = [n for n in names if n not in others and (barcode(n) or loose(n) in listed)]
+    doubted = set(names) - sure - set(known)
     others |= set(stated.not_patients).intersection(names)
     if len(others) == len(set(names)):
         others = {name for name in others if name in stated.not_patients or _is_reserved(name)}
@@ -68,8 +73,9 @@ def _unlike_the_patients(names: list[str], known: list[str], doubted: set[str]) 
         return []
     if len(known) >= 2:
         shapes = Counter(map(_shape, known))
-        # With a pattern seen only once, the next id may well have a new one.
-        if min(shapes.values()) > 1 and all("9" in s or s == "barcode" for s in shapes):
+        # The share of patterns seen only once is the chance that the next id has a new one.
+        irregular = sum(n for s, n in shapes.items() if n == 1 or not re.search("9|barcode", s))
+        if irregular <= 0.02 * len(known):
             stems = {loose(name) for name in known}
             peers = Counter(_shape(name) for name in doubted if not _extends(name, stems))
             return [
