@@ -268,17 +268,17 @@ def test_the_second_process_changes_nothing_in_the_output(second, tmp_path, monk
         return re.sub(r'data:(image/png|application/zip)[^"]*', "", text)
 
     assert command("run", second, "-k", 3, "-o", tmp_path / "alone") == 0
-    finish, built_there = _helper.Helper.finish, []
+    replies = []
 
-    def wait_then_finish(helper, *arguments):
-        built_there.extend(job.result() for job in helper._jobs.values())
-        return finish(helper, *arguments)
+    def wait_for_the_second_process(job):
+        replies.append(job.future.result())
+        return False
 
     monkeypatch.setattr(_helper, "usable_cores", lambda: 2)
-    monkeypatch.setattr(_helper.Helper, "finish", wait_then_finish)
+    monkeypatch.setattr(_helper.Job, "withdraw", wait_for_the_second_process)
     assert command("run", second, "-k", 3, "-o", tmp_path / "helped") == 0
-    assert len(built_there) > 10
-    assert all(built_there)
+    assert len(replies) > 10
+    assert all(replies)
     assert page(tmp_path / "helped") == page(tmp_path / "alone")
 
 

@@ -44,15 +44,8 @@ PANEL_SECTIONS = ["Gene panel", "Cohort", "Methods"]
 _READY_AFTER = {
     "reading": ("Cohort", "The files"),
     "labels": ("Groups", "Choice of k", "Other labels", "Cohort", "Sample quality", "Patients"),
-    "tests": (
-        "Markers",
-        "Survival",
-        "Clinical features",
-        "Confounders",
-        "Copy number",
-        "Mutations",
-        "Look up a feature",
-    ),
+    "markers": ("Markers", "Copy number", "Mutations", "Look up a feature"),
+    "outcomes": ("Survival", "Clinical features", "Confounders"),
     "pathways": ("Pathways",),
 }
 

@@ -1,20 +1,24 @@
 """What each command does, once its options and its output folder have been checked."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from .. import _data, io, models, tl
+from .. import _data, io, models, pl, tl
 from .._data import Data
+from .._report._files import warm_up
 from .._report._study import Study
 from .._utils.errors import examples
 from ._console import Console
-from ._helper import Helper
+from ._helper import Helper, load
 from ._output import COHORT, read_manifest
 from ._reading import check_columns, read, read_names, read_pairs
 from ._results import Results
 from ._settings import CommandSettings
 from ._testing import Tests
 
+_SMALL_BYTES = 20_000_000
+_MOST_COPIED = 10**8  # values; copies of a larger cohort would cost too much memory
 _SPARE_KEY = "muomics_subtype"
 _OUR_COLUMNS = [
     "subtype",
@@ -24,24 +28,30 @@ _OUR_COLUMNS = [
 
 def analyze(settings: CommandSettings, console: Console, helper: Helper) -> None:
     """Analyse the cohort as the command asks, and write the results."""
+    if settings.command not in ("demo", "run"):
+        helper.submit(warm_up)
     commands = {"demo": _run, "run": _run, "signature": _signature}
     commands.get(settings.command, _label)(settings, console, Results(settings, console, helper))
 
 
 def _run(settings: CommandSettings, console: Console, results: Results) -> None:
-    from .._nn.device import resolve_device
     from ._second_pass import subtypes
     from ._subtyping import check_options
 
-    resolve_device(settings.device)
     check_options(settings)
     console.step("Reading the cohort")
-    mdata = read(settings)
+    # The second process reads a small cohort in less time than this one needs for torch.
+    reading = results.helper.submit(read, settings) if _is_small(settings.cohort) else None
+    results.helper.submit(_warm_up)
+    if not read_manifest(settings.reuse or settings.out):
+        load("..tl._subtype")
+    mdata = reading.result() if reading else read(settings)
+    _spare_memory(mdata, results.helper)
     key = _free_key(mdata, console)
-    tests = Tests.planned(settings, mdata, console)
+    tests = Tests.planned(settings, mdata)
     model, training = subtypes(settings, mdata, key, console)
     study = Study(mdata, key, tests.skipped, settings.compare_with)
-    tests.run(study, results.begin)
+    tests.run(study, results)
     if len(model.groups) > 1:
         with tests.attempt("importance", "The assays' importance was not measured"):
             tl.importance(mdata, model)
@@ -53,6 +63,7 @@ def _signature(settings: CommandSettings, console: Console, results: Results) ->
     console.step("Reading the cohort")
     is_run = "files" in read_manifest(settings.cohort)
     mdata = read(settings, settings.cohort / COHORT if is_run else None)
+    _spare_memory(mdata, results.helper)
     groupby = settings.groupby or (_SPARE_KEY if _data.has_column(mdata, _SPARE_KEY) else "subtype")
     if not settings.groupby and not _data.has_column(mdata, groupby):
         raise ValueError("There are no subtypes here. Pass a run's output folder, or --groupby.")
@@ -82,7 +93,8 @@ def _label(settings: CommandSettings, console: Console, results: Results) -> Non
     console.step("Reading the cohort")
     known = {*(feature_map or ()), *(name for names in model.features.values() for name in names)}
     mdata = read(settings, features=known)  # by which the table of a single patient is oriented
-    tests = Tests.planned(settings, mdata, console) if settings.command == "validate" else None
+    _spare_memory(mdata, results.helper)
+    tests = Tests.planned(settings, mdata) if settings.command == "validate" else None
     reference = settings.reference and io.read_cohort(settings.reference)
     key = _free_key(mdata, console)
     key_added = None if key == "subtype" else key
@@ -102,8 +114,26 @@ def _label(settings: CommandSettings, console: Console, results: Results) -> Non
         outcome = dict(zip(("time", "event"), next(iter(tests.endpoints.values())), strict=True))
         tl.validate(mdata, model, reference=reference, rng=settings.seed, **labelling, **outcome)
         study = replace(study, skipped=tests.skipped, compare_with=settings.compare_with)
-        tests.run(study, results.begin)
+        tests.run(study, results)
     results.write(study)
+
+
+def _is_small(cohort: Path | None) -> bool:
+    paths = [] if cohort is None else [cohort, *cohort.glob("*")]
+    return sum(path.stat().st_size for path in paths if path.is_file()) < _SMALL_BYTES
+
+
+def _spare_memory(mdata: Data, helper: Helper) -> None:
+    if sum(adata.n_obs * adata.n_vars for adata in _data.modalities(mdata).values()) > _MOST_COPIED:
+        helper.dismiss()
+
+
+def _warm_up() -> None:
+    """Load what the tests and the figures need, while the first process trains."""
+    warm_up()
+    for package, names in ((tl, ("survival", "clinical", "confounders")), (pl, pl.__all__)):
+        for name in names:
+            getattr(package, name)
 
 
 def _free_key(mdata: Data, console: Console) -> str:

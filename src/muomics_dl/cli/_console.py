@@ -14,7 +14,8 @@ from ._settings import PROGRAM
 # The library's advice names its arguments, which are options here.
 _ARGUMENT = re.compile(
     r"(?<![\w(])(k|mods|device|covariates|samples|patients_in|decimal|encoding|reference"
-    r"|batch|keep|regress_out|feature_map|n_features|features|groupby)=(True\b|(?=\S)(?![.,;](\s|$))(?P<valued>)|)"
+    r"|batch|keep|regress_out|feature_map|n_features|features|groupby)=(True\b|(?=\S)"
+    r"(?![.,;](\s|$)|\))(?P<valued>)|)"
 )
 _ADVICE = re.compile(r"\bmu\.|\w=|--\w")
 
@@ -46,7 +47,7 @@ class Console(logging.Handler):
         self._quiet = quiet
         self._shows_steps = verbose or (sys.stderr.isatty() and not quiet)
         self._start = time.perf_counter()
-        self.warnings: set[str] = set()
+        self._warned: set[str] = set()
 
     def step(self, text: str) -> None:
         """Say what starts now, on a terminal."""
@@ -66,8 +67,8 @@ class Console(logging.Handler):
 
     def warn(self, message: object) -> None:
         """Print a warning once, as one plain line."""
-        if (text := in_shell_terms(message)) not in self.warnings:
-            self.warnings.add(text)
+        if (text := in_shell_terms(message)) not in self._warned:
+            self._warned.add(text)
             print(f"warning: {text}", file=sys.stderr)
 
     def error(self, message: object) -> None:

@@ -1,27 +1,33 @@
-"""A second process, which builds the report's sections while the first goes on with the analysis.
+"""A second process, which takes jobs off the first: reading, some tests, the report's sections.
 
 It is started afresh rather than forked, which is safe beside torch's threads on every system, and
-it loads its libraries while the first process loads its own. It is only ever a shortcut: a section
-that it has not begun, or fails at, is built by the first process.
+it loads its libraries while the first process loads its own. It is only ever a shortcut: a job
+that it has not begun, or fails at, is done by the first process.
 """
 
 import copyreg
 import gc
 import io
+import logging
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from logging.handlers import BufferingHandler
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
-if TYPE_CHECKING:
-    from .._report._page import PageSettings, Section
-    from .._report._study import Study
+from .._utils.progress import log
 
-_MOST_VALUES = 10**8  # a copy of a larger cohort would cost more memory than it saves time
+_T = TypeVar("_T")
+_Reply: TypeAlias = tuple[bytes, list[tuple[int, str]]]  # a pickled value, and what was logged
+
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
@@ -32,13 +38,33 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+@dataclass
+class Job(Generic[_T]):
+    """A call that either process may make."""
+
+    call: Callable[[], _T]
+    future: "Future[_Reply | None] | None" = None
+
+    def withdraw(self) -> bool:
+        """Keep the second process from starting the job, and say whether that was in time."""
+        return self.future is None or self.future.cancel()
+
+    def result(self) -> _T:
+        """Wait for the value if the job has begun, and otherwise compute it here."""
+        reply = None if self.withdraw() or self.future is None else self.future.result()
+        if reply is None:
+            return self.call()
+        for level, message in reply[1]:
+            log.log(level, "%s", message)
+        return pickle.loads(reply[0])
+
+
 class Helper:
     """The first process's handle on the second."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._courier = ThreadPoolExecutor(1)
-        self._jobs: dict[str, Future[Section | None]] = {}
         self._last_sent = b""
 
     def __enter__(self) -> Self:
@@ -55,78 +81,79 @@ class Helper:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.dismiss()
+
+    def dismiss(self) -> None:
+        """Stop the second process. Its jobs, and any later ones, fall to the first."""
         if self._process:
             self._process.kill()
             self._courier.shutdown(cancel_futures=True)
             self._process.communicate()
+            self._process = None
 
-    def begin(self, study: "Study", titles: Iterable[str], settings: "PageSettings") -> None:
-        """Hand over the study as it is now, and the sections that need nothing more."""
-        from .._data import modalities
+    def submit(self, function: Callable[..., _T], *arguments: object) -> Job[_T]:
+        """Queue a call, on a copy of the arguments as they are now."""
+        return self.submit_each(arguments[:1], [(function, *arguments[1:])])[0]
 
-        n_values = sum(adata.n_obs * adata.n_vars for adata in modalities(study.data).values())
-        if self._process and n_values <= _MOST_VALUES:
-            with suppress(pickle.PicklingError, TypeError):
-                snapshot = _pickled(study, settings)
-                for title in titles:
-                    if title not in self._jobs:
-                        self._jobs[title] = self._courier.submit(self._ask, snapshot, title)
+    def submit_each(
+        self, shared: tuple[object, ...], calls: Iterable[tuple[Any, ...]]
+    ) -> list[Job[Any]]:
+        """Queue ``function(*shared, *rest)`` for each ``(function, *rest)``; copy `shared` once."""
+        copy, jobs = _pickled(shared) if self._process else b"", []
+        for function, *rest in calls:
+            jobs.append(Job(partial(function, *shared, *rest)))
+            if self._process:
+                jobs[-1].future = self._courier.submit(self._ask, copy, _pickled((function, rest)))
+        return jobs
 
-    def finish(
-        self, study: "Study", titles: Sequence[str], settings: "PageSettings"
-    ) -> "list[Section]":
-        """Return the sections, building from the back of the queue until the two meet."""
-        from .._report._page import build_section
-
-        built = {}
-        for title in dict.fromkeys([*reversed(self._jobs), *titles]):
-            if title not in self._jobs or self._jobs[title].cancel():
-                built[title] = build_section(study, title, settings)
-        return [
-            built.get(title) or self._jobs[title].result() or build_section(study, title, settings)
-            for title in titles
-        ]
-
-    def _ask(self, snapshot: bytes, title: str) -> "Section | None":
+    def _ask(self, shared: bytes, call: bytes) -> _Reply | None:
         assert self._process
         requests, replies = self._process.stdin, self._process.stdout
         assert requests
         assert replies
         try:
-            pickle.dump((None if snapshot is self._last_sent else snapshot, title), requests)
+            pickle.dump((None if shared is self._last_sent else shared, call), requests)
             requests.flush()
-            self._last_sent = snapshot
+            self._last_sent = shared
             return pickle.load(replies)
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 
 
-def _pickled(study: "Study", settings: "PageSettings") -> bytes:
-    content = io.BytesIO()
-    pickler = pickle.Pickler(content, protocol=5)
-    # A MuData's file manager holds a dead weak reference, which cannot be unpickled.
-    manager = type(study.data.file)
-    pickler.dispatch_table = {**copyreg.dispatch_table, manager: lambda _: (manager, ())}
-    pickler.dump((study, settings))
-    return content.getvalue()
-
-
 def serve() -> None:
-    """Build sections until the first process hangs up."""
+    """Do jobs until the first process hangs up."""
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     gc.set_threshold(100_000)
-    from .._report._files import warm_up
-    from .._report._page import build_section
-    from ._console import Console
-
-    warm_up()
+    logged = BufferingHandler(capacity=sys.maxsize)
+    log.addHandler(logged)
+    log.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
     while True:
-        snapshot, title = pickle.load(sys.stdin.buffer)
-        if snapshot:
-            study, settings = pickle.loads(snapshot)
-        console = Console(verbose=False, quiet=True)
-        with console.relaying():
-            section = build_section(study, title, settings)
-        # A warning is for the user to see, so the first process repeats the work that gave one.
-        pickle.dump(None if console.warnings else section, replies)
+        copy, call = pickle.load(sys.stdin.buffer)
+        if copy:
+            shared = pickle.loads(copy)
+        function, rest = pickle.loads(call)
+        logged.flush()
+        reply = None
+        with suppress(Exception):  # the first process will meet it too, and report it
+            value = _pickled(function(*shared, *rest))
+            reply = value, [(record.levelno, record.getMessage()) for record in logged.buffer]
+        pickle.dump(reply, replies)
         replies.flush()
+
+
+def load(*modules: str) -> None:
+    """Import modules of this package, so that later jobs do not wait for them."""
+    for name in modules:
+        import_module(name, __package__)
+
+
+def _pickled(value: object) -> bytes:
+    content = io.BytesIO()
+    pickler = pickle.Pickler(content, protocol=5)
+    if backing := sys.modules.get("mudata._core.file_backing"):
+        # A MuData's file manager holds a dead weak reference, which cannot be unpickled.
+        manager = backing.MuDataFileManager
+        pickler.dispatch_table = {**copyreg.dispatch_table, manager: lambda _: (manager, ())}
+    pickler.dump(value)
+    return content.getvalue()

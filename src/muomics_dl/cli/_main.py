@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from .._utils.files import handling_signals
 from ._arguments import UsageError, parse
 from ._console import Console
-from ._helper import Helper
+from ._helper import Helper, load
 from ._output import Output
 from ._settings import PROGRAM, CommandSettings
 
@@ -46,6 +46,7 @@ def _carry_out(given: dict[str, Any], console: Console) -> None:
     Output.of(settings).check(settings.inputs)
     with Helper() as helper:
         console.step("Loading the libraries")
+        helper.submit(load, "._commands")
         if settings.command == "run":
             from ._run_table import with_run_table
 

@@ -1,20 +1,21 @@
 """Writing a command's results, and saying where they are."""
 
 import textwrap
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import io, models
 from .._report._blocks import Answer
 from .._report._files import File, Image
-from .._report._page import PageSettings, Section, render
+from .._report._page import PageSettings, Section, build_section, render
 from .._report._prediction import signature_answer
 from .._report._sections import PANEL_SECTIONS, SECTIONS, ready_after
 from .._report._study import Study
 from .._report._summary import summarize
 from ._console import Console
-from ._helper import Helper
+from ._helper import Helper, Job
 from ._output import COHORT, FIGURES, LABELS, MODEL, REPORT, SIGNATURE, TABLES, Output
 from ._settings import CommandSettings
 
@@ -34,13 +35,14 @@ _CONTENTS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Results:
     """The report and the files of one command."""
 
     settings: CommandSettings
     console: Console
     helper: Helper
+    _jobs: dict[str, Job[Section]] = field(default_factory=dict)
 
     @property
     def _page(self) -> PageSettings:
@@ -50,7 +52,21 @@ class Results:
 
     def begin(self, study: Study, step: str) -> None:
         """Start on the sections that need no step after this one."""
-        self.helper.begin(study, ready_after(step), self._page)
+        self._submit(study, ready_after(step))
+
+    def _submit(self, study: Study, titles: Iterable[str]) -> None:
+        titles = [title for title in titles if title not in self._jobs]
+        calls = [(build_section, title, self._page) for title in titles]
+        self._jobs |= zip(titles, self.helper.submit_each((study,), calls), strict=True)
+
+    def _sections(self, study: Study, titles: Sequence[str]) -> list[Section]:
+        """Build from the back of the queue until the two processes meet."""
+        built = {
+            title: build_section(study, title, self._page)
+            for title, job in reversed(self._jobs.items())
+            if title in titles and job.withdraw()
+        }
+        return [built.get(title) or self._jobs[title].result() for title in titles]
 
     def write(
         self, study: Study, model: "models.Model | None" = None, training: "Training | None" = None
@@ -59,7 +75,7 @@ class Results:
         self.console.step("Writing the report")
         is_panel = self.settings.command == "signature"
         titles = PANEL_SECTIONS if is_panel else list(SECTIONS)
-        self.helper.begin(study, titles, self._page)
+        self._submit(study, titles)
         output, record = Output.of(self.settings), {"options": asdict(self.settings)}
         with output.drafting(record) as draft:
             if model is not None:
@@ -71,7 +87,7 @@ class Results:
 
                 record["training"] = asdict(replace(training, files=file_digests(draft)))
             answer = signature_answer(study) if is_panel else summarize(study)
-            sections = self.helper.finish(study, titles, self._page)
+            sections = self._sections(study, titles)
             (draft / REPORT).write_bytes(render(study, answer, sections, self._page))
             _save_files(sections, draft, output)
             written = [name for name in _CONTENTS if (draft / name).exists()]

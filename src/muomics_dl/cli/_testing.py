@@ -2,10 +2,10 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -16,8 +16,10 @@ from .._data import Data
 from .._report._lookups import gene_names
 from .._report._study import Study
 from .._utils.errors import examples
-from ._console import Console, for_readers
+from .._utils.progress import log
+from ._console import for_readers
 from ._reading import check_columns, read_names
+from ._results import Results
 from ._settings import CommandSettings
 
 _USUAL_COVARIATES = ("age", "stage")
@@ -30,7 +32,6 @@ class Tests:
     """What is to be tested, and why any test was skipped."""
 
     settings: CommandSettings
-    console: Console
     endpoints: dict[str, tuple[str, str]]  # the columns of times and events, by the result's key
     covariates: list[str]
     excluded: dict[str, list[str]]  # features, by modality
@@ -38,7 +39,7 @@ class Tests:
     skipped: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def planned(cls, settings: CommandSettings, mdata: Data, console: Console) -> Self:
+    def planned(cls, settings: CommandSettings, mdata: Data) -> Self:
         """Read the options, refusing a column or a file that is named and cannot be used."""
         endpoints = _endpoints(settings, mdata)
         check_columns(mdata, "--covariates", list(settings.covariates or []))
@@ -51,29 +52,37 @@ class Tests:
         if repeated := set(covariates).intersection(sum(endpoints.values(), ())):
             raise ValueError(f"--covariates has {examples(repeated)}, which is the outcome itself.")
         gene_sets = io.read_gmt(settings.gene_sets) if settings.gene_sets else None
-        excluded = _excluded(settings, mdata, console)
-        return cls(settings, console, endpoints, list(covariates), excluded, gene_sets)
+        excluded = _excluded(settings, mdata)
+        return cls(settings, endpoints, list(covariates), excluded, gene_sets)
 
-    def run(self, study: Study, finished: Callable[[Study, str], None]) -> None:
-        """Test the groups, and call `finished` with the name of each step as it ends."""
-        mdata, groupby = study.data, study.groupby
-        finished(study, "labels")
+    def run(self, study: Study, results: Results) -> None:
+        """Test the groups, and start on each section of the report as soon as it can be built."""
+        mdata, groupby, console = study.data, study.groupby, results.console
         sizes = _data.groups(mdata, groupby).value_counts(sort=False)
         if len(sizes) < 2:
             return
-        self.console.step("Finding markers")
+        outcomes = results.helper.submit(_test_outcomes, study, self)
+        results.begin(study, "labels")
+        console.step("Finding markers")
         tested = self._find_markers(mdata, groupby, list(sizes.index[sizes > 1]))
-        self.console.step("Testing survival, clinical features and confounders")
+        results.begin(study, "markers")
+        if self.gene_sets is not None:
+            console.step("Finding pathways")
+            self._find_pathways(mdata, tested)
+            results.begin(study, "pathways")
+        console.step("Testing survival, clinical features and confounders")
+        stored, skipped = outcomes.result()
+        mdata.uns.update(stored)
+        self.skipped |= skipped
+        results.begin(study, "outcomes")
+
+    def test_outcomes(self, mdata: Data, groupby: str) -> None:
+        """Test survival, clinical features and confounders."""
         self._test_survival(mdata, groupby)
         with self.attempt("clinical", "Clinical features were not tested"):
             tl.clinical(mdata, groupby=groupby, rng=self.settings.seed)
         with self.attempt("confounders", "Confounders were not tested"):
             tl.confounders(mdata, groupby=groupby, rng=self.settings.seed)
-        finished(study, "tests")
-        if self.gene_sets is not None:
-            self.console.step("Finding pathways")
-            self._find_pathways(mdata, tested)
-            finished(study, "pathways")
 
     def _test_survival(self, mdata: Data, groupby: str) -> None:
         for key, (time, event) in self.endpoints.items():
@@ -135,8 +144,16 @@ class Tests:
             self._skip(tool, f"{outcome}: {error}")
 
     def _skip(self, tool: str, reason: str) -> None:
-        self.console.warn(reason)
+        log.warning("%s", reason)
         self.skipped[tool] = f"{self.skipped.get(tool, '')} {for_readers(reason)}".lstrip()
+
+
+def _test_outcomes(study: Study, tests: Tests) -> tuple[dict[str, Any], dict[str, str]]:
+    """Run the tests that read only ``obs``, and return what they add to ``uns`` and skip."""
+    before = dict(study.data.uns)
+    tests.test_outcomes(study.data, study.groupby)
+    stored = {key: entry for key, entry in study.data.uns.items() if entry is not before.get(key)}
+    return stored, tests.skipped
 
 
 def _endpoints(settings: CommandSettings, mdata: Data) -> dict[str, tuple[str, str]]:
@@ -178,7 +195,7 @@ def _usual_covariates(mdata: Data) -> list[str]:
     ]
 
 
-def _excluded(settings: CommandSettings, mdata: Data, console: Console) -> dict[str, list[str]]:
+def _excluded(settings: CommandSettings, mdata: Data) -> dict[str, list[str]]:
     """Find the features that the excluded genes stand for, by their names or their symbols."""
     asked = [*settings.exclude_genes, *read_names(settings.exclude_genes_file)]
     if not asked:
@@ -197,7 +214,7 @@ def _excluded(settings: CommandSettings, mdata: Data, console: Console) -> dict[
                 f"No feature matches the genes to exclude ({examples(unknown)}); features look "
                 f"like {examples(names.index.get_level_values(1), 3)}."
             )
-        console.warn(f"Of the genes to exclude, no feature matches {examples(unknown)}.")
+        log.warning("Of the genes to exclude, no feature matches %s.", examples(unknown))
     excluded: dict[str, list[str]] = {}
     for mod, feature in names.index[names.isin(set().union(*found.values()))].unique():
         excluded.setdefault(mod, []).append(feature)
