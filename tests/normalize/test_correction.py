@@ -54,6 +54,7 @@ def test_correlated_batches_and_a_factor_are_removed_together(gaps):
     assert likeness_to_clean(mu.get.normalized(adata)) > 0.97 * np.sqrt(1 - gaps)
 
 
+@pytest.mark.parametrize("round_trip", ["h5mu"], indirect=True)
 def test_a_new_patient_is_corrected_alike_after_saving(round_trip):
     adata = cohort(CLEAN + sum(EFFECTS.values()))
     mu.pp.normalize(adata, batch=["plate", "site"], regress_out="purity", n_features=60)

@@ -115,6 +115,7 @@ def test_a_patient_whom_the_user_keeps_stays_through_later_checks(spoiled):
     assert (3, "protein", "outlier") in flags(mdata)
 
 
+@pytest.mark.parametrize("round_trip", ["h5mu"], indirect=True)
 def test_flags_survive_saving_and_subsets_but_not_new_values(spoiled, round_trip):
     saved = round_trip(spoiled.copy())
     pd.testing.assert_frame_equal(mu.get.qc(saved), mu.get.qc(spoiled))

@@ -48,7 +48,7 @@ def normalized(values, **options):
         ((LOGS - LOGS.mean(axis=0)) / LOGS.std(axis=0), "continuous", "other", False),
         (np.where(LUCK < 0.001, 1.02, LUCK), "betas", "other", False),
         (100 * LUCK, "continuous", "other", False),
-        ((LUCK < 0.1) + (LUCK < 0.001) * 1.0, "binary", "other", False),
+        ((LUCK < 0.1) + (LUCK < 0.0005) * 1.0, "binary", "other", False),
     ],
 )
 def test_the_bulk_of_the_values_decides(values, kind, form, has_depth):

@@ -71,17 +71,20 @@ class Association:
             share = (statistic / n - (k - 1) * (levels - 1) / (n - 1)) / most if most > 0 else 0
         return float(np.sqrt(np.clip(share, 0, 1)))
 
-    def test(self, seed: int, *, screen: bool = False) -> dict[str, object]:
-        """Return a row of `TEST_COLUMNS`. With `screen`, a clearly large p gets few shuffles."""
+    def test(self, seed: int, n_permutations: int | None = None) -> dict[str, object]:
+        """Return a row of `TEST_COLUMNS`.
+
+        With a number of `n_permutations`, a p-value that is clearly large gets fewer still.
+        """
         score = self._statistic(len(self.names))
         statistic = float(score(self.labels[None])[0])
         name, p_value = self._closed_form(statistic)
         if p_value is None:
             shuffled = partial(permutation_p, score, self.labels)
-            if screen:
+            if n_permutations:
                 p_value = shuffled(n_permutations=_SCREEN, rng=stream(seed, "screen"))
             if p_value is None or p_value < _WORTH_REFINING:
-                n_permutations = default_permutations(len(self.labels))
+                n_permutations = n_permutations or default_permutations(len(self.labels))
                 p_value = shuffled(n_permutations=n_permutations, rng=stream(seed, "association"))
         kind = "rank_epsilon" if self.ranked else "cramers_v"
         row = (name, statistic, self.effect(), kind, float(p_value), len(self.labels), "")

@@ -61,7 +61,11 @@ def _words(name: str) -> str:
 
 def assess(factors: list[Factor], groups: pd.Series, seed: int) -> pd.DataFrame:
     """Return a row a factor, from the strongest down."""
-    table = pd.DataFrame([_row(factor, groups, seed) for factor in factors])
+    # Enough shuffles for one factor alone to pass the FDR of its family, twice over.
+    n_unknown = sum(factor.role == "unknown" for factor in factors)
+    n_tests = {True: n_unknown, False: len(factors) - n_unknown}
+    shuffles = {key: max(1000, round(2 * n / MAX_FDR)) - 1 for key, n in n_tests.items()}
+    table = pd.DataFrame([_row(x, groups, seed, shuffles[x.role == "unknown"]) for x in factors])
     # The many other columns must not cost the technical factors their power.
     adjusted = table["p_value"].groupby(table["role"] == "unknown").transform(fdr)
     table.insert(table.columns.get_loc("p_value") + 1, "fdr", adjusted)
@@ -95,7 +99,7 @@ def _group_effects(association: Association) -> list[float]:
     return [association.effect(group) for group in range(len(association.names))]
 
 
-def _row(factor: Factor, groups: pd.Series, seed: int) -> dict[str, object]:
+def _row(factor: Factor, groups: pd.Series, seed: int, n_permutations: int) -> dict[str, object]:
     row: dict[str, object] = {"factor": factor.values.name}
     try:
         association = Association.between(factor.values, groups)
@@ -104,7 +108,7 @@ def _row(factor: Factor, groups: pd.Series, seed: int) -> dict[str, object]:
     else:
         effects = _group_effects(association)
         most_affected = association.names[int(np.argmax(np.round(effects, 9)))]
-        row |= association.test(seed, screen=True) | {
+        row |= association.test(seed, n_permutations) | {
             "group": most_affected,
             "group_effect": max(effects),
         }

@@ -95,7 +95,7 @@ def infer_kind(bulk: Bulk) -> Kind:
     zeros, ones, enough = bulk.share(0, 0), bulk.share(1, 1), 1 - STRAY_SHARE
     is_whole = _whole_share(bulk.sorted[bulk.sorted != 0]) >= enough
     # A few tumours have two mutations in a gene.
-    if not len(bulk.sorted) or (is_whole and ones >= 0.9 * (1 - zeros) and zeros + ones >= enough):
+    if not len(bulk.sorted) or (is_whole and ones >= enough * (1 - zeros) - 1e-12):
         return "binary"
     # Log ratios look like any other continuous assay, so the name has to tell.
     are_calls = is_whole and bulk.share(-2, 2) >= enough and bulk.share(-2, -1) > 0
