@@ -1,4 +1,4 @@
-"""Score quality control and normalisation: swaps, false flags, forms of one assay, batches, time."""
+"""Score quality control and normalisation: flags, swaps, forms of one assay, batches, time."""
 
 import logging
 import warnings

@@ -123,6 +123,8 @@ def _whole_share(values: Array) -> float:
 
 def _are_intensities(bulk: Bulk) -> bool:
     """Say whether values stop far above zero: at a mass spectrometer's limit of detection."""
+    if bulk.source.shape[1] < 10:  # a few genes may all be that abundant
+        return False
     least = bulk.least_beside_zeros()
     if bulk.share(0, 0) > 0.005 and len(least) >= 10:
         return bool(np.quantile(least, 0.1) > _LEAST_INTENSITY)
