@@ -27,9 +27,9 @@ _N_FOLDS = 4
 _LEAST_PATIENTS = 12
 _LEAST_FEATURES = 12  # for a correlation
 _INFORMATIVE = 0.7  # a mean profile with which patients correlate less is no fingerprint
-_PLATFORM_TOLERANCE = 2.5  # times the usual shortfall of the correlation from 1
+_PLATFORM_TOLERANCE = 2.0  # times the usual shortfall of the correlation from 1
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
-_COVARIATION = 0.26  # of the usual
+_COVARIATION, _LEAST_COVARIATION = 0.45, 0.15  # of the usual: with many features, and with few
 _FAILED = 0.5  # of the least variance of any training patient's scores
 
 
@@ -78,7 +78,7 @@ class RankProfile:
     def _is_unlike(self, scores: Array, seen: Array) -> Array:
         covariation, error = self._covariation(scores, seen)
         usual = self.usual_covariation[0]
-        least = max(_COVARIATION * usual - 1.5 * error, _COVARIATION * usual / 2)
+        least = max(_COVARIATION * usual - 6 * error, _LEAST_COVARIATION * usual)
         unrelated = (covariation < least) & (usual > 3 * error)
         characteristic = (self.sd > np.median(self.sd)) * self.mean**2
         tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
@@ -87,7 +87,7 @@ class RankProfile:
         platform, usual_platform, _ = self._correlation(scores, seen, self._steady)
         n_steady = np.count_nonzero(self._steady[seen])
         alike = np.nan_to_num(platform / usual_platform).clip(0, 1)
-        needed = np.maximum(_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM * alike**2)
+        needed = np.maximum(_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM * alike)
         has_profile = platform > 0.1 + 2.5 / np.sqrt(max(1, n_steady))  # so it was not centred
         return (tissue < needed * usual_tissue - 1.5 * tissue_error) & (has_profile | unrelated)
 
