@@ -71,6 +71,12 @@ def test_events_of_bins_are_named_by_position_and_those_with_no_place_by_their_p
         mu.pl.copy_number(unplaced)
 
 
+def test_copies_that_a_reader_declared_are_neutral_at_two_however_many_are_lost():
+    adata = glioma(lambda ratios: np.rint(2**ratios))
+    adata.uns["copy_number_scale"] = "copies"
+    assert "quiet (n = 20; 100% altered)" in [t.get_text() for t in mu.pl.copy_number(adata).texts]
+
+
 def test_cytobands_are_put_in_the_genomes_order():
     bands = ["Xq28", "10q23.31", "2q11.1", "2p11.2", "2p25.3", "unknown"]
     places = locate(pd.DataFrame({"Cytoband": bands}, index=list("abcdef")))

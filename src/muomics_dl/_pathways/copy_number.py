@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._utils.arrays import Array
 
+_STRAY_SHARE = 0.005  # of the values, that may be negative among numbers of copies
 MIN_SHARE = 0.15  # of a group's patients, for the event to be the group's
 _MIN_OVERLAP = 0.6  # Jaccard index of two features' carriers, for them to be one event
 _MOST_OF_AN_ARM, _MOST_OF_A_CHROMOSOME = 0.5, 0.9
@@ -25,11 +26,13 @@ class Ploidy:
     threshold: float
 
     @classmethod
-    def of(cls, values: Array) -> Self:
+    def of(cls, values: Array, declared: str | None = None) -> Self:
         """Tell log ratios and GISTIC's calls (0) from log2(copies + 1) (1) and copies (2)."""
-        if np.nanmin(values) < 0:
-            return cls(0, 0.2)
-        neutral = float(np.clip(np.rint(np.nanmedian(values)), 0, 2))
+        if declared is not None:
+            return cls(2, 0.3) if declared == "copies" else cls(0, 0.2)
+        known = values[~np.isnan(values)]
+        is_signed = not known.size or (known < 0).mean() > _STRAY_SHARE
+        neutral = 0.0 if is_signed else float(np.clip(np.rint(np.median(known)), 0, 2))
         return cls(neutral, 0.3 if neutral == 2 else 0.2)
 
     def calls(self, values: Array) -> Array:
@@ -44,7 +47,11 @@ def shares_altered(calls: Array, sign: int) -> Array:
 
 
 def find_events(
-    found: pd.DataFrame, values: pd.DataFrame, labels: pd.Series, places: pd.DataFrame
+    found: pd.DataFrame,
+    values: pd.DataFrame,
+    labels: pd.Series,
+    places: pd.DataFrame,
+    ploidy: Ploidy,
 ) -> pd.DataFrame:
     """Fold significant features into events, each with a row for every group that has it.
 
@@ -52,7 +59,6 @@ def find_events(
     group has lost an arm, that arm is no marker of the others. Adds ``name``, ``n_features``,
     ``share`` and ``share_rest`` to the rows of the events' peaks.
     """
-    ploidy = Ploidy.of(values.to_numpy())
     calls = ploidy.calls(values.to_numpy(np.float32))
     if len(places):
         found = found[found["feature"].isin(places.index)]

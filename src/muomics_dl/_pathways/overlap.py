@@ -22,12 +22,16 @@ def leading_sets(found: pd.DataFrame, genes: str, n_sets: int) -> pd.DataFrame:
     room = dict.fromkeys(lists, n_sets)
     kept: dict[int, set[str]] = {}
 
-    def repeats(row: int, other: int) -> bool:
-        shared = len(behind[row] & behind[other])
+    rows_of = found.groupby("gene_set", observed=True).indices
+
+    def overlap(row: int, other: int) -> bool:
         smaller, larger = sorted((len(behind[row]), len(behind[other])))
-        return names[row] == names[other] or shared >= max(
-            _OF_THE_SMALLER * smaller, _OF_THE_LARGER * larger
-        )
+        needed = max(_OF_THE_SMALLER * smaller, _OF_THE_LARGER * larger)
+        return len(behind[row] & behind[other]) >= needed
+
+    def repeats(row: int, first: int) -> bool:
+        # A set has other genes behind it in each group, and is drawn in all of them.
+        return any(overlap(row, other) for other in rows_of[names[first]])
 
     for row in chain.from_iterable(turns):
         if row is None:

@@ -18,8 +18,8 @@ from .running_sum import enrichment_scores
 SMALLEST_P = 1e-10
 
 _LOG_P = np.log(SMALLEST_P) * np.linspace(0, 1, 200) ** 2  # the levels of the quantiles
-_SIZE_RATIO = 1.4
-_CHEAP_SIZE = 40
+_SIZE_RATIO = 1.6
+_USUAL_SIZE = 40
 # A lean is constant within each of these bands of the ranking, which narrow towards its ends.
 _EDGES = (1 - np.cos(np.linspace(0, np.pi, 25))) / 2
 _WIDTHS = np.diff(_EDGES)
@@ -42,7 +42,7 @@ def against_random_sets(
     nulls = []
     for size in drawn_sizes:
         # Small sets have the roughest null, and cost the least.
-        n_sets = int(n_permutations * np.clip(_CHEAP_SIZE / size, 1, 4))
+        n_sets = int(n_permutations * np.clip(_USUAL_SIZE / size, 0.5, 4))
         null, importance = _draw(weights, size, leans, n_sets, stream(seed, "gsea", size))
         nulls.append([[_summarize(sign * row, importance) for sign in (1, -1)] for row in null])
     for null, observed, size in zip(np.swapaxes(nulls, 0, 1), scores, sizes, strict=True):
@@ -92,7 +92,7 @@ def _draw(
     """Return random sets' scores in each ranking, and each set's importance weight."""
     divergence = xlogy(leans, leans / _WIDTHS).sum(axis=-1, keepdims=True)
     nearest = np.abs(size * divergence - _LEANS_IN_SD**2 / 2).argmin(axis=1)
-    chosen = np.vstack(np.take_along_axis(leans, nearest[..., None], axis=1))
+    chosen = np.take_along_axis(leans, nearest[..., None], axis=1).reshape(-1, len(_WIDTHS))
     mixture = np.vstack([_WIDTHS, chosen])
     repeats = np.full(len(mixture), n_sets // 2 // len(chosen))
     repeats[0] = n_sets - repeats[1:].sum()

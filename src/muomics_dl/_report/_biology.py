@@ -230,8 +230,9 @@ def _gsea_method(result: Result) -> str:
     }
     return (
         f"genes were ranked by the {ranking[params['rank_by']]}, and {_which_sets(result)} were "
-        "tested by preranked GSEA (Subramanian et al. 2005), against at least "
-        f"{params['n_permutations']:,} importance-sampled random sets at each of a range of sizes. "
+        "tested by preranked GSEA (Subramanian et al. 2005), against "
+        f"{params['n_permutations']:,} importance-sampled random sets for a size of 40 genes "
+        "(up to four times as many for smaller sizes, and half for larger). "
         "Each set's mean z-score was also compared between patients by a moderated t-test, and a "
         f"set was significant if both tests reached an FDR of {params['max_fdr']:g} within the "
         "group, in the same direction."

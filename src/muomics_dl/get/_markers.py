@@ -6,7 +6,7 @@ import pandas as pd
 from .. import _data
 from .._pathways.copy_number import find_events
 from .._pathways.genome import locate
-from ._values import CHANGES, measure_of, shown_values
+from ._values import CHANGES, measure_of, ploidy_of, shown_values
 
 _COLUMNS = ["group", "name", "change", "feature", "effect", "p_value", "fdr"]
 _EVENT_COLUMNS = ["n_features", "share", "share_rest"]
@@ -24,7 +24,9 @@ def rank_markers(
         return table[_COLUMNS].reset_index(drop=True)
     values, _ = shown_values(mdata, mod, layer=layer)
     places = locate(_data.feature_table(mdata, mod))
-    events = find_events(found, values, _data.groups(mdata, groupby), places)
+    events = find_events(
+        found, values, _data.groups(mdata, groupby), places, ploidy_of(mdata, mod, layer)
+    )
     events["change"] = np.where(events["effect"] > 0, "gain", "loss")
     order = pd.Index(features["group"].unique()).get_indexer(events["group"]).argsort(kind="stable")
     return events.iloc[order][_COLUMNS + _EVENT_COLUMNS].reset_index(drop=True)

@@ -10,6 +10,7 @@ import pandas as pd
 from .. import _data
 from .._normalize.comparable import corrected_values, scale_in_use
 from .._normalize.compared import Compared, compared_again
+from .._pathways.copy_number import Ploidy
 from .._utils.arrays import Array
 from .._utils.errors import examples
 
@@ -26,6 +27,7 @@ _METHYLATION = re.compile(r"meth|dnam|beta|450k|850k|27k|hm27|hm450|epic|rrbs|wg
 _MRNA = re.compile("m?rna|expr|gex", re.I)
 _CPG = re.compile(r"cg\d{8}")
 _Z_LIMIT = 3
+_ENOUGH_FEATURES = 2000
 
 
 def measure_of(mdata: _data.Data, mod: str, layer: str | None = None) -> Measure:
@@ -71,6 +73,14 @@ def shown_values(
         return frame.dropna(how="all"), "log2 CPM"
     unit = "log2" if scale.zeros_missing else "log2(x + 1)"
     return frame, unit if scale.form == "linear" else ""
+
+
+def ploidy_of(mdata: _data.Data, mod: str, layer: str | None) -> Ploidy:
+    """Return the neutral value of a modality of copy number, as its reader or its values say."""
+    declared = None if layer else _data.modality(mdata, mod).uns.get("copy_number_scale")
+    matrix = _data.matrix(mdata, mod, layer)
+    evenly = np.arange(0, len(matrix.features), 1 + len(matrix.features) // _ENOUGH_FEATURES)
+    return Ploidy.of(matrix.read(matrix.features.argsort()[evenly]), declared)
 
 
 def compared_values(mdata: _data.Data, mod: str, result: _data.Result) -> tuple[Compared, Array]:

@@ -74,7 +74,7 @@ def alluvial(
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     index = adjusted_rand_score(groups[both], others[both])
-    ax.set_title(f"ARI {index:.2f} (n = {both.sum():,})")
+    ax.set_title(f"ARI {index:z.2f} (n = {both.sum():,})")
     return ax
 
 

@@ -10,7 +10,7 @@ from .._clinical.variables import known_groups
 from .._pathways.copy_number import Ploidy, shares_altered
 from .._pathways.genome import locate
 from .._utils.arrays import Array
-from ..get._values import measure_of, shown_values
+from ..get._values import measure_of, ploidy_of, shown_values
 from . import _layout, _style
 from ._panels import only_modality
 
@@ -78,7 +78,7 @@ def copy_number(
     values = values[places.index]
     edges, spans = _lay_out(places)
     lengths = np.diff(edges)
-    ploidy = Ploidy.of(values.to_numpy())
+    ploidy = ploidy_of(mdata, mod, layer)
     calls = Ploidy(ploidy.neutral, threshold or ploidy.threshold).calls(values.to_numpy())
 
     ax = _style.axes(ax, width or _style.PAGE, 0.45 + 0.78 * len(sizes))
@@ -145,7 +145,8 @@ def _label_axes(ax: Axes, length: float, spans: pd.DataFrame, n_lanes: int) -> N
     for baseline in baselines:
         ax.broken_barh(bands, (baseline - 1, 2), color="#f1f1f1", linewidth=0, zorder=0)
     ax.hlines(baselines, 0, length, color=_style.INK, linewidth=0.4)
-    ticks, gap = {}, length * _INCHES_A_NAME / (_layout.room(ax)[0] - 0.5)
+    ticks: dict[float, str] = {}
+    gap = length * _INCHES_A_NAME / (_layout.room(ax)[0] - 0.5)
     for name, middle in spans.mean(axis=1).items():
         if middle - max(ticks, default=-np.inf) >= gap:
             ticks[middle] = name

@@ -106,7 +106,7 @@ def heatmap(
             more = is_default and ax is None and measure_of(mdata, mod) == "copy_number"
             chosen = choose_rows(mdata, mod, result, labels, n_features + 2 * more)
         if chosen:
-            layer = result and result.params["layer"]
+            layer = None if result is None else result.params["layer"]
             values, scale = read_block(mdata, mod, list(chosen.values()), layer)
             blocks[mod] = values.set_axis(list(chosen), axis=1).reindex(labels.index), scale
 

@@ -10,11 +10,10 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, ListedColormap
 
 from .. import _data
 from .._differential.t_tests import moderated
-from .._pathways.copy_number import Ploidy
 from .._stats.linear import Contrasts
 from .._stats.multiple_testing import fdr
 from ..get._markers import distinct_markers, rank_markers
-from ..get._values import measure_of, robust_z_scores, shown_values
+from ..get._values import measure_of, ploidy_of, robust_z_scores, shown_values
 from . import _style
 from ._key import Key
 
@@ -64,7 +63,7 @@ def read_block(
         z_scores = pd.DataFrame(robust_z_scores(numbers), values.index, values.columns)
         return z_scores, ColorScale("z-score", colormaps[_style.DIVERGING], -_Z_LIMIT, _Z_LIMIT)
     if measure == "copy_number":
-        neutral = Ploidy.of(_data.matrix(mdata, mod, layer).read()).neutral
+        neutral = ploidy_of(mdata, mod, layer).neutral
         if neutral == 0 and np.isin(known, range(-2, 3)).all():
             return values, _classes(_GISTIC, -2)
         unit = {0: "log2 ratio", 1: "log2(copies + 1)", 2: "copies"}[int(neutral)]
@@ -87,7 +86,7 @@ def choose_rows(
 ) -> dict[str, str]:
     """Map each row's name to its feature: the markers of a stored test, or else of a quick one."""
     table = quick_test(mdata, mod, labels) if result is None else result.table("features")
-    layer = result and result.params["layer"]
+    layer = None if result is None else result.params["layer"]
     markers = distinct_markers(rank_markers(mdata, mod, table, str(labels.name), layer), n_features)
     return dict(zip(markers["name"], markers["feature"], strict=True))
 

@@ -54,7 +54,7 @@ def cell(ax: Axes) -> Bbox:
 def _cell_of(spec: SubplotSpec) -> Bbox:
     grid = spec.get_gridspec()
     x, y = (
-        np.cumsum([0, *ratios]) / np.sum(ratios)
+        np.append(0, np.cumsum(ratios)) / np.sum(ratios)
         for ratios in (grid.get_width_ratios(), grid.get_height_ratios())
     )
     columns, rows = spec.colspan, spec.rowspan
@@ -67,8 +67,8 @@ def _cell_of(spec: SubplotSpec) -> Bbox:
 
 def room(ax: Axes) -> tuple[float, float]:
     """Return the width and the height of the Axes' `cell`, in inches."""
-    width, height = cell(ax).size * ax.figure.bbox.size / ax.figure.dpi
-    return float(width), float(height)
+    box = cell(ax).transformed(ax.figure.transSubfigure)
+    return float(box.width / ax.figure.dpi), float(box.height / ax.figure.dpi)
 
 
 def text_inches(text: str, points: float, weight: str = "normal") -> float:
@@ -77,11 +77,16 @@ def text_inches(text: str, points: float, weight: str = "normal") -> float:
     return 1.03 * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 
 
+def _origin_at(x: float, coordinates: Any) -> Transform:
+    """Shift to the point (x, 0) of other coordinates, wherever a layout later puts it."""
+    return ScaledTranslation(x, 0, coordinates)
+
+
 def below(ax: Axes) -> Transform:
     """Return coordinates in inches, from the cell's left edge and from under all that is drawn."""
     inches = ax.figure.dpi_scale_trans
-    edge = ScaledTranslation(cell(ax).x0, 0, ax.figure.transSubfigure)
-    foot = ScaledTranslation(0, 0, ax.transAxes)
+    edge = _origin_at(cell(ax).x0, ax.figure.transSubfigure)
+    foot = _origin_at(0, ax.transAxes)
     shifted = Affine2D().translate(MARGIN, -depth(ax) - MARGIN) + inches
     return blended_transform_factory(shifted + edge, shifted + foot)
 
@@ -89,7 +94,7 @@ def below(ax: Axes) -> Transform:
 def reserve_below(ax: Axes, inches: float) -> None:
     """Make room for what was drawn `below`: by a taller figure, if it is the plot's own."""
     reach = depth(ax) + MARGIN + inches
-    at_foot = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    at_foot = ax.figure.dpi_scale_trans + _origin_at(0, ax.transAxes)
     ax.add_artist(_Spacer(TransformedBbox(Bbox([[0, -reach], [0.1, 0]]), at_foot)))
     if isinstance(ax.figure, PaperFigure) and len(ax.figure.axes) == 1:
         ax.figure.set_figheight(ax.figure.get_figheight() + MARGIN + inches)
@@ -114,8 +119,8 @@ def keep_in_cell(ax: Axes) -> None:
     for _ in range(2):  # labels move as the Axes shrinks
         used = ax.get_tightbbox(for_layout_only=True) or ax.bbox
         box = ax.get_position(original=True).transformed(to_pixels)
-        low = np.maximum(box.min, allowed.min + ax.bbox.min - used.min)
-        high = np.minimum(box.max, allowed.max + ax.bbox.max - used.max)
-        if (high - low > 0.1 * allowed.size).all():
-            ax.set_position(Bbox([low, high]).transformed(to_pixels.inverted()))
+        low, high = allowed.get_points() + ax.bbox.get_points() - used.get_points()
+        fitted = Bbox(np.array([np.maximum(box.min, low), np.minimum(box.max, high)]))
+        if fitted.width > 0.1 * allowed.width and fitted.height > 0.1 * allowed.height:
+            ax.set_position(fitted.transformed(to_pixels.inverted()))
             ax.set_in_layout(True)

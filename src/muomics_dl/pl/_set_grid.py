@@ -15,6 +15,7 @@ _MARKERS = {"up": "^", "down": "v"}
 _TRIANGLE = np.array([[-1, -1], [1, -1], [0, 1]]) / 2 / 72
 _DEFAULT_ROWS = 24
 _ROW_INCHES = 0.215
+_LONGEST_SLANTED = 14  # characters
 
 
 def set_grid(
@@ -94,8 +95,13 @@ def _name_groups(ax: Axes, key: Key, colors: dict[str, str], column_points: floa
         len(name.split()) == len(group.split()) and name.count("\n") < 2
         for name, group in zip(names, colors, strict=True)
     )
-    ax.set_xticks(range(len(colors)), names if fits else ["■"] * len(colors))
-    if not fits:
+    if fits:
+        ax.set_xticks(range(len(colors)), names)
+    elif max(map(len, colors)) <= _LONGEST_SLANTED:
+        slanted = [_style.label(name) for name in colors]
+        ax.set_xticks(range(len(colors)), slanted, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        ax.set_xticks(range(len(colors)), ["■"] * len(colors))
         for square, color in zip(ax.get_xticklabels(), colors.values(), strict=True):
             square.set(color=color, size=9)
         key.levels("", colors)

@@ -31,7 +31,11 @@ LEVEL_COLORS = [
 _FONT_POINTS = 8
 _EMS_A_CHARACTER = 0.58
 _SIDE_LEGEND_SHARE = 0.36  # of the width; a wider legend goes below
-_THIN_LINES = {"axes.linewidth": 0.6, "xtick.major.width": 0.6, "ytick.major.width": 0.6}
+_THIN_LINES: dict[Any, float] = {
+    "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+}
 
 P = ParamSpec("P")
 Drawn = TypeVar("Drawn")

@@ -75,8 +75,8 @@ def gsea(
     max_fdr
         The FDR that both tests must reach for a set to be ``significant``.
     n_permutations
-        How many random sets to draw at each size, at least. Four times as many halve the p-values'
-        error.
+        How many random sets of 40 genes to draw; smaller sizes get more, and larger ones half.
+        Four times as many halve the p-values' error.
     rng
         Seeds the random sets.
     key_added
