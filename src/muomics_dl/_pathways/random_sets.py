@@ -26,6 +26,28 @@ _WIDTHS = np.diff(_EDGES)
 _FAVOURED_BANDS = (4, 6, 8, 10, 12)
 _LEANS_IN_SD = np.array([2.5, 3.5, 4.5, 6.0])
 _CACHE_FACTOR = 32
+_RUNS, _CELLS_A_GENE = 300_000, 4
+
+
+class _OtherGenes:
+    """Ranks a set's members among the other genes, which fall uniformly between 0 and 1.
+
+    Any run of arrivals of a Poisson process is such a uniform sample, so one long process serves
+    every set, and a table of its counts replaces a search.
+    """
+
+    def __init__(self, n_genes: int, rng: np.random.Generator) -> None:
+        self._n_genes = n_genes
+        self._arrivals = _CELLS_A_GENE * rng.standard_exponential(_RUNS + n_genes + 2).cumsum()
+        self._arrived = np.bincount(np.rint(self._arrivals).astype(int)).cumsum(dtype=np.int32)
+
+    def rank(self, points: Array, rng: np.random.Generator) -> Array:
+        """Return the places in the ranking of members that lie at these rising `points`."""
+        size, n_sets = points.shape
+        n_others, first = self._n_genes - size, np.sort(rng.integers(_RUNS, size=n_sets))
+        start, stop = self._arrivals[first], self._arrivals[first + n_others + 1]
+        before = self._arrived[(start + points * (stop - start)).astype(int)] - first - 1
+        return before.clip(0, n_others) + np.arange(size)[:, None]
 
 
 def against_random_sets(
@@ -38,12 +60,12 @@ def against_random_sets(
     """
     n_genes = weights.shape[1]
     drawn_sizes = _sizes_to_draw(np.concatenate(sizes), n_genes)
-    leans = _leans(weights)
+    leans, others = _leans(weights), _OtherGenes(n_genes, stream(seed, "gsea"))
     nulls = []
     for size in drawn_sizes:
         # Small sets have the roughest null, and cost the least.
         n_sets = int(n_permutations * np.clip(_USUAL_SIZE / size, 0.5, 4))
-        null, importance = _draw(weights, size, leans, n_sets, stream(seed, "gsea", size))
+        null, importance = _draw(weights, size, leans, others, n_sets, stream(seed, "gsea", size))
         nulls.append([[_summarize(sign * row, importance) for sign in (1, -1)] for row in null])
     for null, observed, size in zip(np.swapaxes(nulls, 0, 1), scores, sizes, strict=True):
         place = np.interp(logit(size / n_genes), logit(drawn_sizes / n_genes), range(len(null)))
@@ -87,7 +109,12 @@ def _leans(weights: Array) -> Array:
 
 
 def _draw(
-    weights: Array, size: int, leans: Array, n_sets: int, rng: np.random.Generator
+    weights: Array,
+    size: int,
+    leans: Array,
+    others: _OtherGenes,
+    n_sets: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Return random sets' scores in each ranking, and each set's importance weight."""
     divergence = xlogy(leans, leans / _WIDTHS).sum(axis=-1, keepdims=True)
@@ -96,24 +123,27 @@ def _draw(
     mixture = np.vstack([_WIDTHS, chosen])
     repeats = np.full(len(mixture), n_sets // 2 // len(chosen))
     repeats[0] = n_sets - repeats[1:].sum()
-    counts = rng.multinomial(size, np.repeat(mixture, repeats, axis=0))
-    importance = 1 / (np.exp(np.minimum(counts @ np.log(mixture / _WIDTHS).T, 700)) @ repeats)
+    ends, log_ratios = repeats.cumsum(), np.log(mixture / _WIDTHS)
+    cumulative = np.pad(mixture.cumsum(axis=1), ((0, 0), (1, 0)))
 
-    scores = np.empty((len(weights), n_sets))
+    scores, importance = np.empty((len(weights), n_sets)), np.empty(n_sets)
     for block in block_slices(n_sets, _CACHE_FACTOR * size):
-        places = _places(counts[block], weights.shape[1], rng)
+        # Members by sets: sorted uniform numbers, turned into bands by each set's own lean.
+        points = rng.standard_exponential((size + 1, block.stop - block.start)).cumsum(axis=0)
+        points = points[:-1] / points[-1]
+        for part, shares in zip(
+            np.split(points, (ends[:-1] - block.start).clip(0), axis=1), cumulative, strict=True
+        ):
+            if part.size:
+                part[:] = np.interp(part, shares, np.arange(len(_EDGES)))
+        bands = np.minimum(points.astype(int), len(_WIDTHS) - 1)
+        cells = bands + len(_WIDTHS) * np.arange(bands.shape[1])
+        counts = np.bincount(cells.ravel(), minlength=len(_WIDTHS) * bands.shape[1])
+        ratios = np.exp(np.minimum(counts.reshape(-1, len(_WIDTHS)) @ log_ratios.T, 600))
+        importance[block] = 1 / (ratios @ repeats)
+        places = others.rank(_EDGES[bands] + _WIDTHS[bands] * (points - bands), rng)
         scores[:, block] = [enrichment_scores(row, places) for row in weights]
     return scores, importance
-
-
-def _places(counts: Array, n_genes: int, rng: np.random.Generator) -> Array:
-    """Rank members, with these counts by band, among other genes that fall uniformly."""
-    bands = np.tile(np.arange(len(_WIDTHS)), len(counts)).repeat(counts.ravel())
-    points = _EDGES[bands] + _WIDTHS[bands] * rng.random(len(bands))
-    points = np.sort(points.reshape(len(counts), -1))
-    size = points.shape[1]
-    others = rng.multinomial(n_genes - size, np.diff(points, prepend=0, append=1))
-    return np.ascontiguousarray((others[:, :-1].cumsum(axis=1) + np.arange(size)).T)
 
 
 def _summarize(scores: Array, importance: Array) -> Array:

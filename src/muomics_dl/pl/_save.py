@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -11,6 +11,10 @@ from matplotlib.figure import Figure
 from .._utils.errors import check_choice
 from .._utils.files import PathLike, replacing
 from ._layout import EDITABLE_TEXT
+
+# A PNG is quicker to write at this level. Journals want LZW in a TIFF.
+_LZW = {"pil_kwargs": {"compression": "tiff_lzw"}}
+_OPTIONS: dict[str, Any] = {"png": {"pil_kwargs": {"compress_level": 3}}, "tif": _LZW, "tiff": _LZW}
 
 
 def save(
@@ -57,6 +61,6 @@ def save(
             engine.execute(figure)
         figure._layout_engine = None  # type: ignore[attr-defined]
         try:
-            figure.savefig(path, format=format, dpi=dpi)
+            figure.savefig(path, format=format, dpi=dpi, **_OPTIONS.get(str(format), {}))
         finally:
             figure._layout_engine = engine  # type: ignore[attr-defined]
