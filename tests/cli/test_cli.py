@@ -11,6 +11,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import muomics_dl as mu
+from muomics_dl._report import _files, _page
 from muomics_dl.cli import _helper, main
 from muomics_dl.cli._console import for_readers, in_shell_terms
 
@@ -38,13 +39,25 @@ def labels_in(folder):
     return pd.read_csv(folder / "labels.csv", index_col=0, dtype={"subtype": str})["subtype"]
 
 
+def blank_image(plot, figure_format):
+    return _files.Image(
+        plot.caption, *[_files.File(plot.name.strip("_"), figure_format, b"")] * 2, 1, 1
+    )
+
+
 @pytest.fixture(scope="module", autouse=True)
-def unrendered_figures():
-    """Build each figure, but spare the rendering, which the demo and the report's tests cover."""
+def one_process_and_blank_figures():
+    """Drawing is most of a small run's time. The demo and the report's tests cover it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mu.pl, "save", lambda *_, **__: None)
+        patch.setattr(_page, "draw", blank_image)
         patch.setattr(_helper, "usable_cores", lambda: 1)
         yield
+
+
+@pytest.fixture
+def unrendered_figures(monkeypatch):
+    monkeypatch.setattr(_page, "draw", _files.draw)
+    monkeypatch.setattr(mu.pl, "save", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="module")
@@ -263,9 +276,8 @@ def test_the_demo_runs_as_a_program(tmp_path):
 
 
 def test_the_second_process_changes_nothing_in_the_output(second, tmp_path, monkeypatch):
-    def page(folder):  # less its pictures, which this module does not render
-        text = (folder / "report.html").read_text(encoding="utf-8")
-        return re.sub(r'data:(image/png|application/zip)[^"]*', "", text)
+    def page(folder):
+        return re.sub("<img [^>]*>", "", (folder / "report.html").read_text(encoding="utf-8"))
 
     assert command("run", second, "-k", 3, "-o", tmp_path / "alone") == 0
     replies = []
@@ -294,6 +306,7 @@ def test_one_population_without_survival_replaces_only_earlier_output(results, t
 
 
 @pytest.mark.parametrize("options", [("--model", "dbn"), ("--preset", "gu2019")])
+@pytest.mark.usefixtures("unrendered_figures")
 def test_other_networks_run_without_survival(cohort, tmp_path, options):
     folder, out = write_cohort(cohort[:60], tmp_path / "plain", columns=()), tmp_path / "out"
     assert command("run", folder, "-o", out, "-k", 2, "--epochs", 20, *options) == 0

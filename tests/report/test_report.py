@@ -59,7 +59,9 @@ def analysed(make_cohort):
 @pytest.fixture(scope="module")
 def path(analysed, tmp_path_factory, snapshot):
     path, before = tmp_path_factory.mktemp("report") / "report.html", snapshot(analysed)
-    mu.report(analysed, path, title=SCRIPT, compare_with="group")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("muomics_dl._report._files._DPI", 100)
+        mu.report(analysed, path, title=SCRIPT, compare_with="group")
     assert snapshot(analysed) == before
     assert not plt.get_fignums()
     return path
@@ -69,8 +71,8 @@ def search(page, section, words):
     """Type into a section's box, and return the rows that are found."""
     page.locator(f"#{section} input[type=search]").fill(words)
     expect(page.locator(f"#{section} [role=status]")).to_have_text(re.compile("found|Nothing"))
-    rows = page.locator(f"#{section} tbody tr").all()
-    found = [row.locator("td").all_text_contents() for row in rows]
+    cells = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    found = page.locator(f"#{section} tbody tr").evaluate_all(cells)
     page.locator(f"#{section} input[type=search]").fill("")
     expect(page.locator(f"#{section} [role=status]")).not_to_have_text(re.compile("found|Nothing"))
     return found
@@ -141,7 +143,7 @@ def test_tables_and_figures_can_be_downloaded(analysed, path, open_page):
         return started.value.path()
 
     assert list(pd.read_csv(saved("labels.csv"))["patient"]) == sorted(analysed.obs_names)
-    assert plt.imread(saved("kaplan_meier.png"), format="png").shape[1] > 600
+    assert plt.imread(saved("kaplan_meier.png"), format="png").shape[1] > 300
     assert page.locator(".plot a:visible").count() == page.locator(".plot").count()
 
 
@@ -250,6 +252,15 @@ def test_a_stale_result_is_not_shown(mdata, tmp_path, caplog):
     assert "tl.survival" in caplog.text
 
 
+def test_a_vector_figure_keeps_its_text_and_has_a_link(mdata, tmp_path):
+    mu.report(mdata, tmp_path / "report.html", figure_format="svg")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    content = re.search(r'download="overview.svg" href="data:image/svg\+xml;base64,([^"]*)', page)[
+        1
+    ]
+    assert b">Patients</text>" in base64.b64decode(content)
+
+
 def test_a_bad_call_leaves_the_old_report(mdata, tmp_path):
     (tmp_path / "report.html").write_text("earlier")
     with pytest.raises(ValueError, match="No column 'typo'"):
@@ -262,3 +273,16 @@ def test_only_text_that_a_spreadsheet_would_run_is_marked():
     read = pd.read_csv(io.BytesIO(to_csv(table)))
     assert list(read["'=name"]) == ["'=A1", "'+1", "' -x", "'@x", "'\tx", "a=b"]
     assert (read["effect"] == -1.5).all()
+
+
+def test_a_csv_reads_back_as_it_was():
+    table = pd.DataFrame(
+        {
+            'a, "b"': ['say "hi"', "one,two", "line\nbreak", None, "Şen"],
+            "p": [1e-300, np.nan, np.inf, 0.123456, -2.0],
+            "kind": pd.Categorical(["x", None, "y", "x", "y"]),
+            "yes": [True, False, True, True, False],
+        }
+    )
+    read = pd.read_csv(io.BytesIO(to_csv(table)), dtype={"kind": "category"})
+    pd.testing.assert_frame_equal(read, table.where(table.notna(), np.nan), atol=0)
