@@ -21,9 +21,9 @@ def cohort(study: Study) -> Iterator[Block]:
     fitted = {m: _data.load(data, NORMALIZE, NORMALIZE, mod=m) for m in normalized_mods(data)}
     if fitted:
         kept = {mod: result.values["n_selected"] for mod, result in fitted.items()}
-        table["Features kept"] = pd.Series(kept, dtype=object).reindex(table.index, fill_value=0)
+        table["Features kept"] = pd.Series(kept)
         kinds = {mod: plain(result.params["kind"]) for mod, result in fitted.items()}
-        table["Read as"] = pd.Series(kinds)
+        table["Read as"] = pd.Series(kinds).reindex(table.index, fill_value="(not clustered)")
     yield Table("The assays.", table.reset_index(names="Assay"))
     has = get.overview(data)
     if not has.all(axis=None):

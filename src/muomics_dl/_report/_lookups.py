@@ -10,7 +10,7 @@ from .._data import Result
 from . import _quality
 from ._blocks import Block, Download, Lookup
 from ._study import Study
-from ._words import listed, percent
+from ._words import listed, percent, plain
 
 _MOST_LISTED_PATIENTS = 5000  # a browser takes seconds to lay out more; the search finds them all
 _GENE_COLUMN = re.compile(r"symbol|hugo|hgnc|gene.?names?$|^genes?$", re.I)
@@ -29,8 +29,8 @@ def patients(study: Study) -> Iterator[Block]:
     for name in ("route", "reason"):
         if name in known and known[name].count():
             table[name.capitalize()] = known[name].astype(object)
-    for column in study.compare_with:
-        table[f"{column} "] = _data.groups(study.data, column).astype(object)
+    for column in study.compare_with:  # the space keeps a column called Group apart from ours
+        table[f"{plain(column)} "] = _data.groups(study.data, column).astype(object)
     if len(flags := _quality.flags_by_patient(study)):
         table["Quality flags"] = flags
     if (lacks := ~get.overview(study.data)).any(axis=None):
@@ -64,7 +64,7 @@ def features(study: Study) -> Iterator[Block]:
     }
     measures = text.pop("Measure").groupby(level=0, sort=False).first()
     kinds = (
-        f"a {kind} for {listed(mods.index)}"
+        f"a {kind} for {listed(map(plain, mods.index))}"
         for kind, mods in measures.groupby(measures, sort=False)
     )
     if not text["Gene"].count():

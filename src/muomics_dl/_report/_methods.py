@@ -37,9 +37,12 @@ def methods(study: Study) -> Iterator[Block]:
     paragraphs = []
     for subjects in (
         (_cohort.methods, _quality.methods),
-        (_network.methods, _groups.methods, _prediction.methods),
-        (_survival.methods, _outcomes.methods, _quality.confounder_methods),
-        (_markers, _biology.methods),
+        (_network.methods,),
+        (_groups.methods, _prediction.methods),
+        (_survival.methods,),
+        (_outcomes.methods, _quality.confounder_methods),
+        (_markers,),
+        (_biology.methods,),
     ):
         sentences: list[str] = []
         for subject in subjects:
@@ -52,9 +55,16 @@ def methods(study: Study) -> Iterator[Block]:
         f"{platform.python_version()} with {packages}."
     )
     yield from map(Text, filter(None, paragraphs))
-    yield from (Note(reason) for reason in study.skipped.values())
+    yield from (Note(reason) for tool, reason in study.skipped.items() if _is_unsaid(study, tool))
     cited = " ".join(paragraphs)
     yield References([entry for name, entry in REFERENCES.items() if name in cited])
+
+
+def _is_unsaid(study: Study, tool: str) -> bool:
+    """Say whether no section tells why a tool was skipped, as those on some assays do."""
+    with suppress(AbsentError):
+        return not study.by_modality(tool)
+    return True
 
 
 def _markers(study: Study) -> Iterator[str]:

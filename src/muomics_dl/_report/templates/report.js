@@ -15,7 +15,7 @@ async function unpack(packed) {
   return new Response(stream).json();
 }
 
-// R writes TCGA-A3-3307 as TCGA.A3.3307.
+// R turns the hyphens of an id into dots.
 const searchKey = (text) => text.trim().toLowerCase().replace(/[._]/g, "-");
 
 // 0 for the very name, then names that start with the term, hold it, or start a whole barcode.
