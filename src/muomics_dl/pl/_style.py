@@ -133,8 +133,11 @@ def side_legend(
     widest = ncols * (max(_layout.text_inches(line, size) for line in lines) + 0.25)
     names = ax.yaxis.get_tightbbox()
     row_names = 0 if names is None else max(0, names.width / ax.figure.dpi - 0.4)
+    # Notes may stand beside the Axes already.
+    beside = [text for text in ax.texts if text.get_window_extent().x0 > ax.bbox.x1]
     if (
-        widest + row_names / 2 <= _SIDE_LEGEND_SHARE * width
+        not beside
+        and widest + row_names / 2 <= _SIDE_LEGEND_SHARE * width
         and len(lines) / ncols * size * 1.35 / 72 < 0.8 * height
     ):
         ax.legend(handles, labels, ncols=ncols, bbox_to_anchor=(1.02, 1), columnspacing=1, **look)
