@@ -54,7 +54,7 @@ def is_long(header: Header) -> bool:
 
 def long_table(sheet: Sheet, header: Header, source: Source) -> Measurements:
     """Spread the values into features by samples. What is not listed is missing."""
-    keys = [key(name) for name in header.names]
+    keys = header.keys
     sample, feature = find_column(header, SAMPLES), find_column(header, _FEATURES)
     assert sample is not None
     assert feature is not None

@@ -41,7 +41,7 @@ _RUN_ENDING = re.compile(r"\.(d|raw|mzml|wiff|dia)(\.dia)?$", re.I)
 
 def program_of(header: Header) -> str | None:
     """Name the program that wrote a table, by the columns that only it writes."""
-    keys = {key(name) for name in header.names[:300]}
+    keys = set(header.keys[:1000])
     if {"majorityproteinids", "peptidecountsall"} & keys or any(
         name.startswith(("lfqintensity", "reporterintensity")) for name in keys
     ):
@@ -55,7 +55,7 @@ def program_of(header: Header) -> str | None:
 
 def protein_table(sheet: Sheet, header: Header, source: Source, program: str) -> Measurements:
     """Read one intensity a sample, without decoys and contaminants."""
-    keys = [key(name) for name in header.names]
+    keys = header.keys
     if {"run", "localizationprob", "sequence", "peptidesequence"} & set(keys):
         raise ValueError(
             f"{source} is {program}'s table of peptides, precursors or sites. Read its table of "

@@ -103,7 +103,9 @@ def _strand(paths: list[Path], source: Source) -> tuple[str, str]:
     return chosen.pop() if len(chosen) == 1 else _STRANDS[0], evidence
 
 
-def _read_file(path: Path, columns: list[str], source: Source) -> tuple[list[str], Body]:
+def _read_file(
+    path: Path, columns: list[str], source: Source, annotations: Sequence[str] = ()
+) -> tuple[list[str], Body]:
     """Read one sample's features and values; also name the annotations that it has."""
     with open_sheet(path, source) as sheet:
         number, first = sheet.head[0]
@@ -112,7 +114,7 @@ def _read_file(path: Path, columns: list[str], source: Source) -> tuple[list[str
         is_bare = bare and not is_text(first[1])
         top = [cells for _, cells in sheet.head]
         header = Header(bare, top, [number]) if bare and is_bare else find_header(sheet)
-        extra = [name for name in _ANNOTATIONS if name in header.names]
+        extra = [name for name in annotations if name in header.names]
         ids, *values = positions(sheet, header, columns)
         return extra, read_body(sheet, header, [ids, *positions(sheet, header, extra)], values, ".")
 
@@ -121,7 +123,7 @@ def join_files(
     files: Sequence[tuple[str, Path]], columns: list[str], kind: str | None, source: Source
 ) -> Measurements:
     """Stack the samples' files, given the names of their columns of ids and of values."""
-    extra, first = _read_file(files[0][1], columns, source)
+    extra, first = _read_file(files[0][1], columns, source, _ANNOTATIONS)
     ids, *described = map(cleaned, first.text)
     features = notes(ids, dict(zip(extra, described, strict=True)))
     check_size(source, len(files), len(features))

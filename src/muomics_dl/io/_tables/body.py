@@ -38,6 +38,8 @@ class Body(NamedTuple):
 
 def cleaned(column: pa.Array) -> list[str]:
     """List the cells of a text column."""
+    if not pc.any(pc.match_substring_regex(column, "^ | $|[^ -~]")).as_py():
+        return column.to_numpy(zero_copy_only=False).tolist()
     encoded = column.dictionary_encode()
     distinct = np.array([clean(cell) for cell in encoded.dictionary.to_pylist()], dtype=object)
     return distinct[encoded.indices.to_numpy()].tolist()
@@ -45,7 +47,7 @@ def cleaned(column: pa.Array) -> list[str]:
 
 def positions(sheet: Sheet, header: Header, wanted: Sequence[str]) -> list[int]:
     """Find columns by name."""
-    keys = [key(name) for name in header.names]
+    keys = header.keys
     if absent := [name for name in wanted if key(name) not in keys]:
         raise ValueError(
             f"{sheet.name} has no column {examples(absent)}; it has {examples(header.names)}."
@@ -55,7 +57,7 @@ def positions(sheet: Sheet, header: Header, wanted: Sequence[str]) -> list[int]:
 
 def find_column(header: Header, keys: Sequence[str]) -> int | None:
     """Find the column that goes by the earliest of these keys."""
-    present = [key(name) for name in header.names]
+    present = header.keys
     return next((present.index(wanted) for wanted in keys if wanted in present), None)
 
 
@@ -79,27 +81,35 @@ def read_body(
 def _read_regular(
     sheet: Sheet, header: Header, text: Sequence[int], numbers: Sequence[int], decimal: str | None
 ) -> Body:
-    picked = numbers[:: 1 + len(numbers) // _WIDE]
-    seen = {row[j] for row in header.rows for j in picked if j < len(row)}
+    is_run = bool(numbers) and list(numbers) == list(range(numbers[0], numbers[-1] + 1))
+    if any(len(row) < len(header.names) for row in header.rows):
+        raise pa.ArrowInvalid("A row is too short.")
+    seen: set[str] = set()
+    for row in header.rows if numbers else ():
+        seen.update(row[numbers[0] : numbers[-1] + 1] if is_run else map(row.__getitem__, numbers))
     mark = decimal or evident_mark("\n".join(seen))
-    missing = [cell for cell in seen if cell.lower() in MISSING_NUMBER]
+    missing = [cell for cell in seen if not cell[-1:].isdigit() and cell.lower() in MISSING_NUMBER]
     options = {"null_values": ["", "NA", *missing], "decimal_point": mark or "."}
-    is_wide = len(numbers) > _WIDE and list(numbers) == list(range(numbers[0], len(header.names)))
+    is_wide = len(numbers) > _WIDE and is_run and numbers[-1] + 1 == len(header.names)
     parse = _parse_lines if is_wide else _parse_columns
     columns, values = parse(sheet, header, text, numbers, pa.float32(), options)
     if any((np.abs(block) >= FLOAT32_EXACT).any() for block in _pieces(values)):
         values = narrowed(parse(sheet, header, text, numbers, pa.float64(), options)[1])
     if mark is None and any(((np.rint(b) != b) & (b == b)).any() for b in _pieces(values)):
         raise pa.ArrowInvalid("The dots may be thousands separators.")
-    if any(pc.any(pc.match_substring(c, sign)).as_py() for c in columns for sign in '"\n'):
+    packed = b"".join(column.buffers()[2] or b"" for column in columns)
+    if b'"' in packed or b"\n" in packed:
         raise pa.ArrowInvalid("A quotation mark may not close its cell.")
     # A spreadsheet pads empty lines and remarks to the table's width.
-    unnamed = pc.match_substring_regex(columns[0], rf"^(\s*$|{'|'.join(COMMENT_MARKS)})")
-    padding = [
-        i
-        for i in np.flatnonzero(unnamed.to_numpy(zero_copy_only=False))
-        if np.isnan(values[i]).all() and not any(c[i].as_py().strip() for c in columns[1:])
-    ]
+    padding = []
+    if len(empty := np.flatnonzero(np.isnan(values[:, :1]).all(axis=1))):
+        marks = rf"^(\s*$|{'|'.join(COMMENT_MARKS)})"
+        unnamed = pc.match_substring_regex(columns[0].take(empty), marks)
+        padding = [
+            i
+            for i in empty[unnamed.to_numpy(zero_copy_only=False)]
+            if np.isnan(values[i]).all() and not any(c[i].as_py().strip() for c in columns[1:])
+        ]
     if not padding:
         return Body(columns, values)
     kept = np.delete(np.arange(len(values)), padding)
@@ -143,11 +153,15 @@ def _parse_columns(
     )
     check_size(sheet.name, len(table), len(numbers))
     values = np.empty((len(numbers), len(table)), dtype.to_pandas_dtype())
-    for row, j in zip(values, numbers, strict=True):
-        row[:] = table[str(j)].combine_chunks().to_numpy(zero_copy_only=False)
+    start = 0
+    for batch in table.select(list(map(str, numbers))).to_batches() if numbers else ():
+        block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        values[:, start : start + len(block)] = block.T
+        start += len(block)
     columns = [table[str(j)].combine_chunks() for j in text]
     del table
-    pa.default_memory_pool().release_unused()
+    if values.size > 8 * BLOCK_VALUES:
+        pa.default_memory_pool().release_unused()
     return Body(columns, values.T)
 
 

@@ -103,6 +103,15 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
         ) from None
 
 
+def text_size(path: Path) -> int:
+    """Estimate a file's size in bytes once it is decompressed, from how its start compresses."""
+    size, opener = path.stat().st_size, OPENERS.get(path.suffix.lower())
+    if opener is None or size < 2**25:  # too small to come near any limit
+        return size
+    with path.open("rb") as raw, opener(raw) as file:
+        return len(file.read(2**24)) * size // raw.tell()
+
+
 @contextmanager
 def open_sheet(path: PathLike, source: Source) -> Iterator[Sheet]:
     """Open a delimited text file or a workbook, which may be alone in an archive."""

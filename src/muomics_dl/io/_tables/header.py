@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..._clinical.words import MISSING
 from .cells import COMMENT_MARKS, NotATableError, Row, Sheet
@@ -20,6 +21,11 @@ class Header:
     names: list[str]
     rows: list[list[str]]
     lines: list[int]  # where each of `rows` starts
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The names, reduced to their letters and digits."""
+        return [key(name) for name in self.names]
 
     @property
     def first_line(self) -> int:

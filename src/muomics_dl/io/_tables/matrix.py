@@ -8,7 +8,7 @@ from pathlib import Path
 from ..._utils.errors import examples
 from .._decisions import Source
 from .body import cleaned, read_body
-from .cells import OPENERS, Sheet
+from .cells import Sheet, text_size
 from .column_names import ENTREZ_IDS, FEATURE_IDS, key
 from .column_roles import ColumnRoles, find_roles
 from .header import Header, rows_below
@@ -42,9 +42,9 @@ def kind_by_name(sheet: Sheet, table: Measurements) -> str | None:
 
 def read_columns(sheet: Sheet, header: Header, roles: ColumnRoles, source: Source) -> Measurements:
     """Read a table whose columns' roles are known."""
-    if sheet.path and sheet.path.suffix.lower() not in OPENERS:
+    if sheet.path:
         longest = max(len(row) + len("".join(row)) for row in header.rows)
-        check_size(source, sheet.path.stat().st_size // longest, len(roles.values))
+        check_size(source, text_size(sheet.path) // longest, len(roles.values))
     described = [roles.id_column, *roles.annotations]
     text, values = read_body(sheet, header, described, roles.values, source.decimal)
     ids, *annotations = map(cleaned, text)
@@ -83,6 +83,8 @@ def name_the_nameless(table: Measurements) -> None:
     counts = Counter(ids[i] for i in nameless if ids[i] in _NO_NAME)
     # One row called NA may be a gene of that name, and one with no id may be a slip.
     gone = {name for name, count in counts.items() if count > 1 or (others and not name)}
+    if gone.issuperset(ids):
+        raise ValueError(f"{table.source} has no ids in its column {table.corner!r}.")
     if gone:
         table.source.decide(
             f"left out {sum(counts[name] for name in gone)} rows",

@@ -82,8 +82,9 @@ def _real_features(table: Measurements) -> tuple[Array, str | None]:
     """Leave out totals, an aligner's counters and ages; whole counters show counts."""
     names = table.ids(1)
     counters = [j for j, name in enumerate(names) if name in _COUNTERS]
-    clinical = [j for j, name in enumerate(names) if name.lower() in _OF_THE_PATIENT]
-    dropped = counters + clinical + [j for j, name in enumerate(names) if name.lower() in SUMMARIES]
+    lowered = list(map(str.lower, names))
+    clinical = [j for j, name in enumerate(lowered) if name in _OF_THE_PATIENT]
+    dropped = counters + clinical + [j for j, name in enumerate(lowered) if name in SUMMARIES]
     if len(dropped) == len(names):
         raise ValueError(f"{table.source} has no features, only {examples(names)}.")
     if dropped:

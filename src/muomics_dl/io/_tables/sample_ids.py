@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..._utils.errors import examples
@@ -34,6 +35,11 @@ class Sample(NamedTuple):
 
 def barcode(name: str) -> Sample | None:
     """Parse a TCGA or TARGET barcode of any length and spelling."""
+    return _parse_barcode(name) if name[:2].upper() in ("TC", "TA") else None
+
+
+@lru_cache(2**14)
+def _parse_barcode(name: str) -> Sample | None:
     found = _BARCODE.fullmatch(name)
     if found is None:
         return None
