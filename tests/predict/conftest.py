@@ -1,4 +1,7 @@
+import anndata
 import mudata
+import numpy as np
+import pandas as pd
 import pytest
 
 import muomics_dl as mu
@@ -47,3 +50,30 @@ def training(halves, model):
 @pytest.fixture
 def new(halves):
     return _rebuilt(halves[1])
+
+
+class Tissues:
+    """Logged expression, in which each organ has genes, subtypes and programmes of its own."""
+
+    n_genes = 600
+
+    def cohort(self, n_patients, seed, *, platform=0.0, organ=0, effect=1.0):
+        """Draw patients. `platform` is the sd of what another platform adds to each gene."""
+        shared, tissue, rng = (np.random.default_rng(x) for x in ([0], [1, organ], [2, seed]))
+        level, offsets = shared.normal(size=(2, self.n_genes)) * [[2], [platform]]
+        varies = np.arange(self.n_genes) < 400
+        level += 10 + varies * tissue.normal(0, 2.5, self.n_genes)
+        means = tissue.normal(size=(3, self.n_genes)) * (tissue.random((3, self.n_genes)) < 0.25)
+        programmes = rng.normal(size=(n_patients, 4)) @ tissue.normal(0, 0.3, (4, self.n_genes))
+        labels = np.arange(n_patients) % 3
+        noise = rng.normal(size=(n_patients, self.n_genes)) * np.where(varies, 0.7, 0.25)
+        values = level + offsets + varies * (effect * means[labels] + programmes) + noise
+        names = [f"patient{seed}-{number:03}" for number in range(n_patients)]
+        obs = pd.DataFrame({"group": pd.Categorical.from_codes(labels, NAMES)}, names)
+        var = pd.DataFrame(index=[f"g{number:04}" for number in range(self.n_genes)])
+        return anndata.AnnData(values, obs, var)
+
+
+@pytest.fixture(scope="session")
+def tissues():
+    return Tissues()

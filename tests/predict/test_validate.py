@@ -1,3 +1,4 @@
+import anndata
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ from lifelines import CoxPHFitter
 
 import muomics_dl as mu
 from muomics_dl._predict.validation.recurrence import in_group_proportions
+from muomics_dl._predict.validation.verdict import weigh_checks
 
 
 def validated(cohort, model, **options):
@@ -112,3 +114,58 @@ def test_the_plot_draws_the_tables(new, training, model):
     np.testing.assert_allclose(hazards.collections[-1].get_offsets()[:, 0], ratios)
     assert mu.pl.validate(new, panel="hazards", ax=shares) is shares
     plt.close(figure)
+
+
+def test_one_population_on_another_platform_seldom_recurs(tissues):
+    training = tissues.cohort(90, seed=1)
+    model, real = mu.tl.signature(training, groupby="group"), tissues.cohort(200, 2, platform=0.8)
+    rng, centred, p_values = np.random.default_rng(0), real.X - real.X.mean(axis=0), []
+    for _ in range(10):
+        noise = real[:60].copy()
+        noise.X = 2 ** (real.X.mean(axis=0) + rng.normal(size=(60, 200)) @ centred / 200**0.5)
+        p_values.append(validated(noise, model).loc["clusters", "p_value"])
+    assert np.sum(np.array(p_values) <= 0.05) <= 2
+    assert np.median(p_values) > 0.2
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict", "ground"),
+    [
+        ({}, "yes", "same separate groups"),
+        ({"n_weighed": 9}, "cannot tell", "only 9"),
+        ({"n_weighed": 430}, "no", "330 of 430"),
+        ({"n_weighed": 140}, "cannot tell", "40 of 140"),
+        ({"clusters": 0.4}, "no", "no more distinct"),
+        ({"clusters": 0.4, "was_distinct": False}, "cannot tell", "no more distinct"),
+        ({"clusters": 0.4, "sizes": [20, 20], "n_weighed": 40}, "cannot tell", "no more distinct"),
+        ({"clusters": np.nan}, "cannot tell", "too few"),
+        ({"upper": 0.05}, "cannot tell", "all but absent"),
+        ({"confidence": 0.6}, "cannot tell", "unsure"),
+        ({"markers": 0.55}, "cannot tell", "markers"),
+        ({"direction": "opposite"}, "cannot tell", "reversed"),
+    ],
+)
+def test_the_verdict_weighs_every_check(change, verdict, ground):
+    given = {"n_weighed": 100, "was_distinct": True, "sizes": [50, 50], "upper": 0.6}
+    given |= {"clusters": 0.01, "confidence": 0.9, "markers": 0.9, "direction": "same"} | change
+    values = pd.Series({name: given[name] for name in ("clusters", "confidence", "markers")})
+    groups = {"n_patients": given["sizes"], "training_share": 0.5, "upper": given["upper"]}
+    hazards = {"direction": [given["direction"]], "reference_p_value": 0.01, "p_difference": 0.01}
+    found, grounds = weigh_checks(
+        pd.DataFrame({"value": values, "p_value": values}),
+        {"groups": pd.DataFrame(groups), "hazards": pd.DataFrame(hazards)},
+        n_weighed=given["n_weighed"],
+        was_distinct=given["was_distinct"],
+    )
+    assert found == verdict
+    assert ground in grounds[0]
+
+
+def test_a_patients_second_sample_is_no_neighbour(tissues):
+    model, once = (
+        mu.tl.signature(tissues.cohort(90, seed=1), groupby="group"),
+        tissues.cohort(30, 2),
+    )
+    once.obs["patient"] = once.obs_names
+    twice = anndata.concat([once, once], index_unique="-")
+    pd.testing.assert_frame_equal(validated(twice, model), validated(once, model))
