@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import anndata
 import matplotlib.pyplot as plt
 import mudata
@@ -10,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 import muomics_dl as mu
 from muomics_dl import _data
 from muomics_dl._predict.attribution import attributions
-from muomics_dl._predict.views import embed
 from muomics_dl._utils.errors import MissingStepError, NothingToCompareError, StaleResultError
 
 
@@ -57,11 +58,17 @@ def test_importance_finds_what_was_planted(planted, round_trip):
     assert "noise" not in table.index.unique("modality")
 
 
-def test_attributions_add_up_to_each_groups_lead(planted):
+@pytest.mark.parametrize("has_shortcuts", [False, True])
+def test_attributions_add_up_to_each_groups_lead(planted, has_shortcuts):
     cohort, model = planted
+    rng, features = np.random.default_rng(0), model.encoder.scalers
+    shortcuts = {mod: rng.normal(size=(len(x.features), 2)) / 9 for mod, x in features.items()}
+    model = replace(
+        model, network=replace(model.network, shortcuts=shortcuts if has_shortcuts else {})
+    )
     inputs, labels = model.encoder.inputs(cohort), np.repeat([0, 1, 2], 40)
-    embedding = embed(model.encoder, model.encoder.tower_tops(inputs), inputs.present)
-    scores = model.network.rule.scores(model.network.rule.positions(embedding))
+    rule, direct = model.network.rule, model.network.direct_views(inputs).sum(axis=1)
+    scores = rule.scores(model.encoder.embed(inputs) @ rule.basis + direct)
     scores -= scores.mean(axis=1, keepdims=True)
     leads = [scores[labels == g, g].mean() - scores[labels != g, g].mean() for g in range(3)]
     totals = sum(part.sum(axis=1) for part in attributions(model.network, inputs, labels).values())

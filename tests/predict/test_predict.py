@@ -179,7 +179,7 @@ def test_the_rule_bends_where_the_nearest_centre_fails(units):
     rng = np.random.default_rng(0)
     embedding = rng.normal(size=(300, units))
     labels = np.digitize(embedding[:, 0], [-1.5, -1.0])
-    rule = fit_rule(embedding, units, labels, 3, rng)
+    rule = fit_rule(embedding, labels, 3, rng)
     assert np.mean(rule.scores(embedding @ rule.basis).argmax(axis=1) == labels) >= 0.97
 
 

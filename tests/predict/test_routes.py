@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import muomics_dl as mu
-from muomics_dl._predict.prediction import PredictionSettings
 
 
 @pytest.fixture(scope="module")
@@ -132,12 +131,11 @@ def test_a_small_group_that_the_embedding_misses_is_predicted(tissues):
 
     training, new = with_rare(200, 5, 1), with_rare(100, 20, 2)
     mu.pp.normalize(training)
-    encoder = mu.tl.sda(training, n_members=2, n_components=2)
-    found = mu.tl.classifier(training, encoder, groupby="group").predict(
-        new, PredictionSettings(abstain=False)
-    )
-    assert (found.labels[:20] == "rare").mean() >= 0.9
-    assert (found.labels[20:] == "rare").mean() <= 0.02
+    encoder = mu.tl.sda(training, n_members=2)
+    found = mu.tl.classifier(training, encoder, groupby="group").predict(new)
+    labels = found.labels.reindex(new.obs_names)
+    assert (labels[:20] == "rare").mean() >= 0.9
+    assert (labels[20:] == "rare").mean() <= 0.02
 
 
 def test_copy_number_alone_must_show_some_groups_changes(tissues):

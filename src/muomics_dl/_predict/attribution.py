@@ -42,6 +42,11 @@ def attributions(network: NetworkClassifier, inputs: Inputs, labels: Array) -> d
         for mod, slopes in _mean_slopes(network, block, starts, shifts, sides[:, rows]).items():
             for group, slope in enumerate(slopes):
                 totals[mod][group] += (slope.mT @ rises[mod] * firsts[mod].weight).sum(axis=(0, 1))
+    leads = network.rule.weights - network.rule.weights.mean(axis=1, keepdims=True)
+    for mod, shortcut in network.shortcuts.items():
+        modality = inputs.modalities[mod]
+        effects = sides[:, modality.rows] @ (modality.values - network.centre(mod))
+        totals[mod] += effects * (shortcut @ leads).T
     return totals
 
 
@@ -76,8 +81,7 @@ def _mean_slopes(
                 parts.append(stand_in.index_copy(1, rows, top.expand(len(stand_in), -1, -1)))
             tops = side_by_side(parts)
             embedding = encoder.from_tops(stack, tops, inputs.present).mean(0)
-            read = torch.cat([embedding, tops[0]], dim=1)[:, : len(leads)]
-            gaps = ((read @ leads).T * torch.from_numpy(sides)).sum(1).unbind()
+            gaps = ((embedding @ leads).T * torch.from_numpy(sides)).sum(1).unbind()
         for group, gap in enumerate(gaps):
             found = torch.autograd.grad(gap, list(path.values()), retain_graph=True)
             for mod, slope in zip(path, found, strict=True):
@@ -95,6 +99,7 @@ def importance_tables(
         views_of(encoder, tops, inputs.present, basis),
         origin(encoder, tops.dtype, basis),
     )
+    direct = network.direct_views(inputs)
 
     def labels_given(coverage: Array) -> pd.Series:
         """Label, by position, those who have an assay when only so much is measured."""
@@ -103,8 +108,11 @@ def importance_tables(
         positions = start + (views[rows] * has[:, :, None]).sum(axis=1)  # exact for one assay
         # Any other position is read only where its combination of assays is common.
         needed = network.distribution.is_common(has) & (has.sum(axis=1) > 1)
-        positions[needed] = embed(encoder, tops[:, rows[needed]], has[needed], basis)
-        weighed = network.distribution.weigh(network.rule, positions, views[rows], coverage[rows])
+        positions[needed] = embed(encoder, tops[:, rows[needed]], has[needed]) @ basis
+        positions += (direct[rows] * has[:, :, None]).sum(axis=1)
+        weighed = network.distribution.weigh(
+            network.rule, positions, (views + direct)[rows], coverage[rows]
+        )
         return pd.Series(weighed[0].argmax(axis=1), rows)
 
     def kept(coverage: Array) -> pd.Series:

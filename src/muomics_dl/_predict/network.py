@@ -1,7 +1,8 @@
 """Labelling patients from their embedding, where their values are on the training scale."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,24 +11,17 @@ import pandas as pd
 from .._encode.encoder import Encoder, as_cohort
 from .._nn.state import under
 from .._normalize.inputs import Inputs
-from .._utils.arrays import Array
-from .copy_number import CopyNumberProfiles, fit_copy_number_profiles
-from .novelty import (
-    MOST_PATIENTS,
-    PATTERN_LIMIT,
-    SIGNS,
-    NoveltyDetector,
-    fit_novelty_detector,
-    is_novel,
-)
+from .._utils.arrays import Array, block_slices
+from .marker_scores import fit_marker_scores
+from .novelty import SIGNS, NoveltyDetector, is_novel
 from .prediction import UNLIKE, PredictionSettings, RoutePrediction
 from .rule import Rule, balanced_sample, fit_rule
-from .scale import fit_scale_limits, is_off_scale
+from .safeguards import Safeguards, by_modality, fit_detectors
+from .scale import is_off_scale
 from .view_distribution import ViewDistribution, fit_view_distribution
 from .views import coverage_of, embed, feature_noise, fill_of, views_of
 
 _MOST_PATIENTS = 4000
-_LEAST_PROFILED = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,51 +38,47 @@ class NetworkClassifier:
         How the assays bear on one another, for patients who lack some.
     detectors
         What each assay looked like in training, to tell who is unlike it.
-    scale_limits
-        How far each assay's level and spread may go on the training scale.
-    copy_number
-        The groups' profiles in each assay of that kind, for patients who have no other.
-    pattern_limit
-        See `novelty.is_novel`. A model of format 1 has neither this nor the two before.
+    shortcuts
+        For each assay, from its values straight to the rule's directions, if the rule needs that.
+    safeguards
+        Further grounds for doubt. A model of format 1 has none.
     """
 
     encoder: Encoder
     rule: Rule
     distribution: ViewDistribution
     detectors: dict[str, NoveltyDetector]
-    scale_limits: dict[str, Array]
-    copy_number: dict[str, CopyNumberProfiles]
-    pattern_limit: float | None
+    shortcuts: dict[str, Array]
+    safeguards: Safeguards
 
     @classmethod
     def fit(cls, encoder: Encoder, inputs: Inputs, labels: Array, rng: np.random.Generator) -> Self:
         """Fit to normalised values and their labels, which count from 0; -1 is no label."""
         used, k = balanced_sample(labels, _MOST_PATIENTS, rng), labels.max() + 1
-        labelled, labels = inputs.restrict(used), labels[used]
+        labelled, everyones, labels = inputs.restrict(used), labels, labels[used]
         tops, present = encoder.stack.tower_tops(as_cohort(labelled)), labelled.present
         embedding = embed(encoder, tops, present)
-        n_narrow = embedding.shape[1] - (tops.shape[2] if len(tops) == 1 else 0)
-        rule = fit_rule(embedding, n_narrow, labels, k, rng)
-        views = views_of(encoder, tops, present, rule.basis)
-        blank, noise = feature_noise(encoder, labelled, views, rule.basis, rng)
+        markers = cache(lambda: _marker_scores(encoder, labelled, labels, k, rng))
+        rule = fit_rule(embedding, labels, k, rng, lambda: np.hstack(markers()[1].swapaxes(0, 1)))
+        basis, further = np.split(rule.basis, [embedding.shape[1]])
+        positions, views, shortcuts = embedding @ basis, views_of(encoder, tops, present, basis), {}
+        direct = np.zeros_like(views)
+        if len(further):
+            (weights, held_out), further = markers(), further.reshape(present.shape[1], k, -1)
+            shortcuts = {mod: weights[mod] @ x for mod, x in zip(weights, further, strict=True)}
+            direct = np.einsum("iag,agd->iad", held_out, further)
+        blank, noise = feature_noise(encoder, labelled, views, basis, shortcuts, rng)
         distribution = fit_view_distribution(
-            rule.positions(embedding), views, coverage_of(labelled), np.eye(k)[labels], blank, noise
+            positions + direct.sum(axis=1),
+            views + direct,
+            coverage_of(labelled),
+            np.eye(k)[labels],
+            blank,
+            noise,
         )
-        detectors, limits = {}, {}
-        for mod, modality in inputs.modalities.items():
-            picked = rng.permutation(len(modality.rows))[:MOST_PATIENTS]
-            deviations = modality.values[picked] - fill_of(encoder, mod)
-            detectors[mod] = fit_novelty_detector(deviations, modality.coverage[picked], rng)
-            if len(picked):
-                limits[mod] = fit_scale_limits(deviations, modality.coverage[picked])
-        copy_number = {
-            mod: fit_copy_number_profiles(x.values, labels[x.rows], k, scaler)
-            for mod, x in labelled.modalities.items()
-            if (scaler := encoder.scalers[mod]).settings.kind == "copy_number"
-            and len(x.rows) >= _LEAST_PROFILED
-            and len(labelled.modalities) > 1
-        }
-        return cls(encoder, rule, distribution, detectors, limits, copy_number, PATTERN_LIMIT)
+        detectors, safeguards = fit_detectors(encoder, inputs, everyones, k, rng)
+        rule = replace(rule, basis=basis)
+        return cls(encoder, rule, distribution, detectors, shortcuts, safeguards)
 
     def features(self, mod: str) -> pd.Index:
         """Name the columns of an assay's inputs."""
@@ -111,41 +101,58 @@ class NetworkClassifier:
         """Mark the (patients, assays) whose values are on another scale than in training."""
         off = np.zeros_like(inputs.present)
         for place, (mod, modality) in enumerate(inputs.modalities.items()):
-            if mod in self.scale_limits:
+            if mod in self.safeguards.scale_limits:
                 off[modality.rows, place] = is_off_scale(
-                    modality.values - self.centre(mod), modality.coverage, self.scale_limits[mod]
+                    modality.values - self.centre(mod),
+                    modality.coverage,
+                    self.safeguards.scale_limits[mod],
                 )
         return off
 
     def predict(self, inputs: Inputs, *, abstain: bool) -> RoutePrediction:
         """Weigh each patient's assays; everyone must have one. The groups are numbered from 0."""
         tops = self.encoder.tower_tops(inputs)
-        embedding = embed(self.encoder, tops, inputs.present)[:, : len(self.rule.basis)]
-        views = views_of(self.encoder, tops, inputs.present, self.rule.basis)
+        embedding, direct = embed(self.encoder, tops, inputs.present), self.direct_views(inputs)
         probabilities, discordant = self.distribution.weigh(
-            self.rule, self.rule.positions(embedding), views, coverage_of(inputs)
+            self.rule,
+            embedding @ self.rule.basis + direct.sum(axis=1),
+            views_of(self.encoder, tops, inputs.present, self.rule.basis) + direct,
+            coverage_of(inputs),
         )
+        doubts = pd.Series([], dtype=object)
+        if abstain:
+            doubts = self._doubts(inputs, probabilities.argmax(axis=1), discordant)
         return RoutePrediction(
-            pd.DataFrame(probabilities, inputs.patients),
-            self._doubts(inputs, discordant) if abstain else pd.Series([], dtype=object),
-            inputs,
-            embedding,
+            pd.DataFrame(probabilities, inputs.patients), doubts, inputs, embedding
         )
 
-    def _doubts(self, inputs: Inputs, discordant: Array) -> pd.Series:
+    def direct_views(self, inputs: Inputs) -> Array:
+        """Return what the shortcuts add to each assay's view: (patients, assays, directions)."""
+        direct = np.zeros((*inputs.present.shape, self.rule.basis.shape[1]))
+        for place, (mod, modality) in enumerate(inputs.modalities.items()):
+            for rows in block_slices(*modality.values.shape) if mod in self.shortcuts else ():
+                deviations = modality.values[rows] - self.centre(mod)
+                direct[modality.rows[rows], place] = deviations @ self.shortcuts[mod]
+        return direct
+
+    def _doubts(self, inputs: Inputs, labels: Array, discordant: Array) -> pd.Series:
         """Word the strongest ground for doubting a patient, naming the assay most to blame."""
         scores = np.zeros((len(inputs.patients), len(inputs.modalities), len(SIGNS)))
         for place, (mod, modality) in enumerate(inputs.modalities.items()):
             scores[modality.rows, place] = self.detectors[mod].novelty_scores(
                 modality.values, fill_of(self.encoder, mod), modality.coverage
             )
+            if mod in self.safeguards.usual_novelty:
+                scores[modality.rows, place] -= self.safeguards.usual_novelty[mod][
+                    labels[modality.rows]
+                ]
         signs = np.array([f"{mod} {sign}" for mod in inputs.modalities for sign in SIGNS])
         blamed = signs[scores.reshape(len(scores), len(signs)).argmax(axis=1)]
         several = inputs.present.sum(axis=1) > 1
         discord = np.where(several, "the assays fit no one subtype", "far from every subtype")
-        novel = is_novel(scores, inputs.present, self.pattern_limit)
+        novel = is_novel(scores, inputs.present, self.safeguards.pattern_limit)
         grounds = pd.Series(np.where(novel, blamed, discord), inputs.patients, dtype=object)
-        for mod, profiles in self.copy_number.items():
+        for mod, profiles in self.safeguards.copy_number.items():
             modality = inputs.modalities[mod]
             alone = ~several[modality.rows]
             found = profiles.correlations(modality.values[alone], self.encoder.scalers[mod])
@@ -160,26 +167,34 @@ class NetworkClassifier:
         parts: dict[str, Any] = {"rule": self.rule, "evidence": self.distribution}
         for place, (mod, detector) in enumerate(self.detectors.items()):
             parts[f"pattern.{place}"] = detector
-            if mod in self.copy_number:
-                parts[f"copy_number.{place}"] = self.copy_number[mod]
-            if mod in self.scale_limits:
-                arrays[f"scale.{place}"] = self.scale_limits[mod]
+            if mod in self.shortcuts:
+                arrays[f"shortcut.{place}"] = self.shortcuts[mod]
         for prefix, part in parts.items():
             arrays |= {f"{prefix}.{name}": values for name, values in vars(part).items()}
-        return metadata | {"pattern_limit": self.pattern_limit}, arrays
+        return metadata, arrays | self.safeguards.arrays(list(self.detectors))
 
     @classmethod
     def from_state(cls, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         """Rebuild a classifier from its `state`."""
         encoder = Encoder.from_state(metadata, arrays)
-        detectors, limits, copy_number = {}, {}, {}
-        for place, mod in enumerate(sorted(encoder.scalers)):
-            detectors[mod] = NoveltyDetector(**under(f"pattern.{place}.", arrays))
-            if profiles := under(f"copy_number.{place}.", arrays):
-                copy_number[mod] = CopyNumberProfiles(**profiles)
-            if f"scale.{place}" in arrays:
-                limits[mod] = arrays[f"scale.{place}"]
-        rule = Rule(**under("rule.", arrays))
-        distribution = ViewDistribution(**under("evidence.", arrays))
-        pattern_limit = metadata.get("pattern_limit")
-        return cls(encoder, rule, distribution, detectors, limits, copy_number, pattern_limit)
+        mods = sorted(encoder.scalers)
+        return cls(
+            encoder,
+            Rule(**under("rule.", arrays)),
+            ViewDistribution(**under("evidence.", arrays)),
+            {mod: NoveltyDetector(**under(f"pattern.{n}.", arrays)) for n, mod in enumerate(mods)},
+            by_modality("shortcut.", arrays, mods),
+            Safeguards.from_arrays(arrays, mods),
+        )
+
+
+def _marker_scores(
+    encoder: Encoder, inputs: Inputs, labels: Array, k: int, rng: np.random.Generator
+) -> tuple[dict[str, Array], Array]:
+    """Return each assay's weights, and the held-out scores: (patients, assays, groups)."""
+    weights, held_out = {}, np.zeros((*inputs.present.shape, k))
+    for place, (mod, modality) in enumerate(inputs.modalities.items()):
+        weights[mod], held_out[modality.rows, place] = fit_marker_scores(
+            modality.values - fill_of(encoder, mod), labels[modality.rows], k, rng
+        )
+    return weights, held_out

@@ -11,7 +11,6 @@ import numpy as np
 from .._utils.arrays import Array, block_slices
 
 MOST_PATIENTS = 512
-PATTERN_LIMIT = 1.9
 SIGNS = (
     "values lie far from the usual",
     "has much that the training cohort's patterns do not explain",
@@ -107,15 +106,16 @@ def _signs(sizes: Array, variances: Array) -> Array:
 
 def fit_novelty_detector(
     deviations: Array, coverage: Array, rng: np.random.Generator
-) -> NoveltyDetector:
-    """Fit on at most `MOST_PATIENTS`, judging each against axes that others set."""
+) -> tuple[NoveltyDetector, Array]:
+    """Fit on at most `MOST_PATIENTS`; also score each of them against axes that others set."""
     n_patients, n_features = deviations.shape
     if n_patients < _LEAST_PATIENTS:  # too few to say what is usual, so nobody is novel
         nothing = np.zeros((n_features, 2), np.float32)
         never = np.full(len(SIGNS), np.inf)
-        return NoveltyDetector(
+        blank = NoveltyDetector(
             np.ones(1), nothing[:, 0], nothing, nothing, np.zeros(len(SIGNS)), never
         )
+        return blank, np.zeros((n_patients, len(SIGNS)))
     squares = np.square(deviations).mean(axis=1)
     scale = np.sqrt(squares.mean(keepdims=True)) + np.float32(_TINY)
     mean = np.tanh(deviations / scale).sum(axis=0) / (deviations != 0).sum(axis=0).clip(min=1)
@@ -135,7 +135,7 @@ def fit_novelty_detector(
     explained = (axes @ (scores.T @ scores) * axes).sum(axis=1)
     parts = np.column_stack([explained, (np.square(centred).sum(axis=0) - explained).clip(min=0)])
     parts = (parts / (parts.sum(axis=0) + _TINY)).astype(np.float32)
-    return NoveltyDetector(scale, mean, axes, parts, typical, spread)
+    return NoveltyDetector(scale, mean, axes, parts, typical, spread), (signs - typical) / spread
 
 
 def _held_out(gram: Array, n_axes: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -168,7 +168,7 @@ def _inverse_roots(squares: Array) -> Array:
     return np.divide(1, np.sqrt(squares.clip(min=0)), out=np.zeros_like(squares), where=real)
 
 
-def is_novel(scores: Array, has: Array, pattern_limit: float | None) -> Array:
+def is_novel(scores: Array, has: Array, pattern_limit: Array) -> Array:
     """Pool (patients, assays, signs) z-scores, and mark the patients who pass a limit.
 
     The limits grow with the number of assays, each of which is one more chance of a false alarm.
@@ -179,4 +179,4 @@ def is_novel(scores: Array, has: Array, pattern_limit: float | None) -> Array:
         return np.linalg.norm(by_assay.clip(min=0), axis=1) / has.sum(axis=1) ** 0.25
 
     novel = pooled(scores.max(axis=2)) > _LIMIT
-    return novel | (pooled(scores[:, :, 1:].mean(axis=2)) > (pattern_limit or np.inf))
+    return novel | (pooled(scores[:, :, 1:].mean(axis=2)) > pattern_limit)

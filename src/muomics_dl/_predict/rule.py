@@ -1,5 +1,6 @@
 """A linear rule from an embedding to groups, with scores that are calibrated log odds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -47,10 +48,6 @@ class Rule:
     weights: Array
     bias: Array
 
-    def positions(self, embedding: Array) -> Array:
-        """Project on the directions. The rule may read only the embedding's first columns."""
-        return embedding[:, : len(self.basis)] @ self.basis
-
     def scores(self, positions: Array) -> Array:
         """Return (..., groups) log odds, up to a constant."""
         return positions @ self.weights + self.bias
@@ -71,25 +68,28 @@ class Rule:
 
 
 def fit_rule(
-    embedding: Array, n_narrow: int, labels: Array, k: int, rng: np.random.Generator
+    embedding: Array,
+    labels: Array,
+    k: int,
+    rng: np.random.Generator,
+    further: Callable[[], Array] | None = None,
 ) -> Rule:
     """Fit the stiffest rule that gives every group its patients back, or else the best predictor.
 
-    The stiffest is the nearest centre in the first `n_narrow` columns, which logistic regression
-    then bends. A small group may not show in those at all, so the last resort reads every column.
+    The stiffest is the nearest centre, which logistic regression then bends. Where that does not
+    do, the `further` columns are tried beside the embedding, and the basis has rows for them too.
     """
     mean = embedding.mean(axis=0, dtype=np.float64)
-    spread = float(np.sqrt(np.square(embedding - mean)[:, :n_narrow].mean())) or 1.0
+    spread = float(np.sqrt(np.square(embedding - mean).mean())) or 1.0
     points = np.column_stack([np.ones(len(embedding)), (embedding - mean) / spread])
+    coefficients = np.zeros((points.shape[1], 1))
     if k > 1:
-        coefficients = _calibrated(points, 1 + n_narrow, labels, k, rng)
-    else:
-        coefficients = np.zeros((1 + n_narrow, 1))
-    weights = coefficients[1:] / spread
-    bias = coefficients[0] - mean[: len(weights)] @ weights
-    weights -= weights.mean(axis=1, keepdims=True)
+        coefficients = _calibrated(points, further, labels, k, rng)
+    units = np.r_[np.full(len(mean), spread), np.ones(len(coefficients) - 1 - len(mean))][:, None]
+    bias = coefficients[0] - mean @ coefficients[1 : 1 + len(mean)] / spread
+    weights = coefficients[1:] - coefficients[1:].mean(axis=1, keepdims=True)
     basis = np.linalg.svd(weights, full_matrices=False)[0][:, : max(1, k - 1)]
-    return Rule(basis / spread, spread * basis.T @ weights, bias)
+    return Rule(basis / units, basis.T @ weights, bias)
 
 
 def balanced_sample(labels: Array, most: int, rng: np.random.Generator) -> Array:
@@ -109,7 +109,11 @@ def stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
 
 
 def _calibrated(
-    points: Array, n_narrow: int, labels: Array, k: int, rng: np.random.Generator
+    points: Array,
+    further: Callable[[], Array] | None,
+    labels: Array,
+    k: int,
+    rng: np.random.Generator,
 ) -> Array:
     """Choose the columns and the penalty, and scale the coefficients on held-out patients."""
     sizes, folds = np.bincount(labels, minlength=k), stratified_folds(labels, rng)
@@ -135,6 +139,7 @@ def _calibrated(
         loss = np.average(losses[judged], weights=_patient_weights(labels)[judged])
         return _Trial(float(loss), gain, least_recall(scores), width, penalty)
 
+    n_narrow = points.shape[1]
     trials, penalties = [], (np.inf, *_PENALTIES) if judged.all() else _PENALTIES
     for penalty in penalties:
         scores = points[:, :n_narrow] @ fitted(n_narrow, penalty)
@@ -143,9 +148,11 @@ def _calibrated(
             and least_recall(scores) >= _RECALL
         ):
             trials.append(trial := held_out(n_narrow, penalty))
-            if trial.least_recall >= _RECALL or n_narrow == points.shape[1]:
+            if trial.least_recall >= _RECALL or further is None:
                 return fitted(n_narrow, penalty) * trial.gain
             break
+    if further is not None:
+        points = np.column_stack([points, further()])
     for width in {n_narrow, points.shape[1]} - {trial.width for trial in trials}:
         path = [held_out(width, _PENALTIES[0])]
         for penalty in _PENALTIES[1:]:

@@ -1,5 +1,6 @@
 """What an encoder makes of patients, as a whole and one assay at a time."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -38,21 +39,15 @@ def coverage_of(inputs: Inputs) -> Array:
     return coverage
 
 
-def embed(encoder: Encoder, tops: Array, present: Array, basis: Array | None = None) -> Array:
-    """Finish the forward pass from the towers' tops, in their precision, as if only `present`.
-
-    Returns the embedding, with the tops beside it where the members share them; or its projection
-    on a `basis`, which reads as many of those columns as it has rows.
-    """
+def embed(encoder: Encoder, tops: Array, present: Array) -> Array:
+    """Finish the forward pass from the towers' tops, in their precision, as if only `present`."""
     stack = encoder.stack
     stack = replace(stack, joint=[x.map(lambda y: y.astype(tops.dtype)) for x in stack.joint])
     absent = stack.tower_tops(Cohort(1, {}))
     parts = []
     for rows in block_slices(max(1, len(present)), stack.n_members * tops.shape[2]):
         shown = np.where(present[rows].repeat(stack.widths, axis=1), tops[:, rows], absent)
-        part = encoder.from_tops(stack, shown, present[rows]).mean(axis=0)
-        part = np.hstack([part, shown[0]]) if len(shown) == 1 else part
-        parts.append(part if basis is None else part[:, : len(basis)] @ basis)
+        parts.append(encoder.from_tops(stack, shown, present[rows]).mean(axis=0))
     return np.concatenate(parts)
 
 
@@ -63,18 +58,23 @@ def views_of(encoder: Encoder, tops: Array, present: Array, basis: Array) -> Arr
     for place, has in enumerate(present.T):
         if has.any():
             shown = np.tile(alone[place], (has.sum(), 1))
-            views[has, place] = embed(encoder, tops[:, has], shown, basis) - start
+            views[has, place] = embed(encoder, tops[:, has], shown) @ basis - start
     return views
 
 
 def origin(encoder: Encoder, dtype: DTypeLike, basis: Array) -> Array:
     """Return where a patient with no assay would lie."""
     tops = encoder.stack.tower_tops(Cohort(1, {})).astype(dtype)
-    return embed(encoder, tops, np.zeros((1, len(encoder.scalers)), bool), basis)[0]
+    return embed(encoder, tops, np.zeros((1, len(encoder.scalers)), bool))[0] @ basis
 
 
 def feature_noise(
-    encoder: Encoder, inputs: Inputs, views: Array, basis: Array, rng: np.random.Generator
+    encoder: Encoder,
+    inputs: Inputs,
+    views: Array,
+    basis: Array,
+    shortcuts: Mapping[str, Array],
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Return each assay's view with no feature, and its error covariance with a random half."""
     blanks, noises, stack = [], [], encoder.stack
@@ -88,9 +88,11 @@ def feature_noise(
             Cohort(len(halved), {mod: Modality(halved, np.arange(len(halved)))})
         )
         alone = np.tile(np.arange(len(stack.towers)) == place, (len(halved), 1))
-        blank, *halves = embed(encoder, tops, alone, basis) - start
+        blank, *halves = embed(encoder, tops, alone) @ basis - start
         whole = views[modality.rows[picked], place]
         errors = 2 * np.reshape(halves, (-1, len(blank))) - blank - whole
+        if mod in shortcuts:
+            errors += (2 * halved[1:] - fill - modality.values[picked]) @ shortcuts[mod]
         blanks.append(blank)
         noises.append(errors.T @ errors / max(1, len(errors)))
     return np.array(blanks), np.array(noises)

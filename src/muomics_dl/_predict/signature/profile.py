@@ -27,7 +27,8 @@ _N_FOLDS = 4
 _LEAST_PATIENTS = 12
 _LEAST_FEATURES = 12  # for a correlation
 _INFORMATIVE = 0.7  # a mean profile with which patients correlate less is no fingerprint
-_PLATFORM_TOLERANCE = 2.0  # times the usual shortfall of the correlation from 1
+_PLATFORM_TOLERANCE = 2.0
+_BEYOND_ANY_GROUP = 1.4
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
 _COVARIATION, _LEAST_COVARIATION = 0.45, 0.15  # of the usual: with many features, and with few
 _FAILED = 0.5  # of the least variance of any training patient's scores
@@ -47,6 +48,8 @@ class RankProfile:
         The median over patients who did not shape the axes; 0 if too few to tell.
     least_variance
         That of the patient with most ties.
+    platform_tolerance
+        How many times the usual shortfall from a correlation of 1 still means this platform.
     """
 
     mean: Array
@@ -54,6 +57,7 @@ class RankProfile:
     axes: Array
     usual_covariation: Array
     least_variance: Array
+    platform_tolerance: Array
 
     def has_failed(self, scores: Array) -> Array:
         """Mark the patients whose values are nearly all the same. Each must have some."""
@@ -65,7 +69,7 @@ class RankProfile:
         for rows, seen in measured_alike(scores):
             platform, usual, error = self._correlation(scores[rows][:, seen], seen, self._steady)
             if usual > _INFORMATIVE:
-                other[rows] = 1 - platform > _PLATFORM_TOLERANCE * (1 - usual) + 2 * error
+                other[rows] = 1 - platform > self.platform_tolerance * (1 - usual) + 2 * error
         return other
 
     def is_unlike(self, scores: Array) -> Array:
@@ -129,11 +133,20 @@ def _scale(sd: Array) -> Array:
     return sd + np.median(sd) + np.float32(1e-3)
 
 
-def fit_rank_profile(scores: Array, rng: np.random.Generator) -> RankProfile:
+def fit_rank_profile(scores: Array, labels: Array, rng: np.random.Generator) -> RankProfile:
     """Summarise normal scores that have no gaps."""
     mean, sd = scores.mean(axis=0), scores.std(axis=0)
     least = scores.var(axis=1).min(keepdims=True)
-    profile = RankProfile(mean, sd, np.zeros((len(mean), 0), np.float32), np.zeros(1), least)
+    tolerance = np.array([_PLATFORM_TOLERANCE])
+    profile = RankProfile(
+        mean, sd, np.zeros((len(mean), 0), np.float32), np.zeros(1), least, tolerance
+    )
+    everything = np.ones(len(mean), bool)
+    platform, usual_platform, _ = profile._correlation(scores, everything, profile._steady)
+    if usual_platform > _INFORMATIVE:  # a rare group's markers are steady in everyone else
+        lowest = min(np.median(platform[labels == group]) for group in np.unique(labels))
+        needed = _BEYOND_ANY_GROUP * (1 - lowest) / (1 - usual_platform + 1e-9)
+        profile = replace(profile, platform_tolerance=tolerance.clip(min=needed))
     if len(scores) < _LEAST_PATIENTS:
         return profile
     centred = (scores - mean) / _scale(sd)
@@ -146,7 +159,7 @@ def fit_rank_profile(scores: Array, rng: np.random.Generator) -> RankProfile:
         mix -= mix[used].mean(axis=0) * used[:, None]
         return replace(profile, axes=centred.T @ mix.astype(np.float32))
 
-    everything, folds = np.ones(len(mean), bool), np.arange(len(scores)) % _N_FOLDS
+    folds = np.arange(len(scores)) % _N_FOLDS
     held_out = [
         fitted_on(folds != fold)._covariation(scores[folds == fold], everything)[0]
         for fold in range(_N_FOLDS)

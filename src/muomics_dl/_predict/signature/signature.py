@@ -196,10 +196,9 @@ class RankedCohort:
         discriminant = fit_discriminant(
             self.scores, self.labels, self.k, self.candidates, n_features, rng
         )
-        profiled = self.scores[balanced_sample(self.labels, _PROFILED_PATIENTS, rng)]
-        return Signature(
-            mod, layer, self.names, discriminant, fit_rank_profile(filled(profiled), rng)
-        )
+        used = balanced_sample(self.labels, _PROFILED_PATIENTS, rng)
+        profile = fit_rank_profile(filled(self.scores[used]), self.labels[used], rng)
+        return Signature(mod, layer, self.names, discriminant, profile)
 
 
 def signature_beside_network(
