@@ -106,7 +106,8 @@ def planted(_: Path) -> None:
             adata.obs[column], adata.obs["sex"] = factor, rng.choice(["f", "m"], n)
             mu.tl.subtype(adata, k=3)
             mu.tl.confounders(adata)
-            named += column in _quality.findings(Study(adata, "subtype"))[0].evidence.split(":")[0]
+            finding = _quality.findings(Study(adata, "subtype"))[0]
+            named += finding.tone == "caution" and column in finding.evidence
             mu.pp.normalize(adata, **{argument: column})
             mu.tl.subtype(adata)
             scores.append(ari(adata.obs["subtype"], pd.Series(truth, adata.obs_names)))

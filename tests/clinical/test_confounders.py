@@ -199,3 +199,16 @@ def test_a_corrected_column_is_technical_whatever_its_name():
     mu.pp.normalize(mdata, batch="grp")
     assert assess(mdata).loc["grp", ["role", "corrected"]].tolist() == ["batch", True]
     assert "it was corrected for" in strong_confounders(mdata, "subtype")[0]
+
+
+def test_a_factor_that_shapes_the_values_but_not_the_groups_is_named_until_corrected():
+    purity = np.arange(N) % 40 / 50
+    mdata = cohort(purity=purity, plate=np.arange(N) % 3)
+    mdata["protein"].X += np.outer(purity - 0.4, [4, -4, 4, -4, 4]) / purity.std() / 4
+    answers = []
+    for regress_out in (None, "purity"):
+        mu.pp.normalize(mdata, regress_out=regress_out)
+        share = assess(mdata).loc["purity", "variance"]
+        assert share == pytest.approx(0 if regress_out else 0.5, abs=0.06)
+        answers.append(_quality.findings(Study(mdata, "subtype"))[0].answer)
+    assert answers == ["No, but purity shapes the data", "No sign of it"]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._stats.multiple_testing import fdr
+from .._utils.arrays import Array
 from .association import Association, UntestableError, untestable_row
 
 STRONG_EFFECT = 0.5  # the factor accounts for about a quarter of the variation
@@ -83,6 +84,22 @@ def assess(factors: list[Factor], groups: pd.Series, seed: int) -> pd.DataFrame:
         (table["role"] == "unknown", -largest.fillna(-1).round(9), ~(table["fdr"] < MAX_FDR))
     )
     return table.iloc[order].reset_index(drop=True)
+
+
+def variance_explained(values: Array, variable: pd.Series) -> float:
+    """Return the share of the features' variance that a variable explains, beyond chance."""
+    known = variable.notna().to_numpy()
+    if isinstance(variable.dtype, pd.CategoricalDtype):
+        design = pd.get_dummies(variable[known].cat.remove_unused_categories()).to_numpy(np.float32)
+    else:
+        design = (variable[known] - variable.mean()).to_numpy(np.float32)[:, None]
+    n, n_terms, lengths = len(design), max(1, design.shape[1] - 1), np.linalg.norm(design, axis=0)
+    if n < 2 * (n_terms + 1) or not lengths.all():
+        return np.nan
+    centred = values[known] - values[known].mean(axis=0)
+    total = max(float(np.einsum("ij,ij->", centred, centred)), 1e-30)
+    share = np.sum(((design / lengths).T @ centred) ** 2) / total
+    return float(max(0, 1 - (1 - share) * (n - 1) / (n - 1 - n_terms)))
 
 
 def could_be_strong(factor: Factor, groups: pd.Series) -> bool:

@@ -121,6 +121,8 @@ class SampleScale:
     def _complete_sizes(self, counts: Array, reference: Array) -> Array:
         sizes = counts.sum(axis=1, dtype=np.float64) / reference.sum()
         if self.settings.library == "tmm":
+            if self.settings.size_features:  # TMM's weights must not depend on the unit
+                counts = counts / np.where(sizes > 0, sizes, 1)[:, None]
             return sizes * tmm_factors(counts, reference)
         if self.settings.library == "total":
             return sizes

@@ -129,10 +129,27 @@ def _floor_and_prior(bulk: Bulk, form: Form) -> tuple[float | None, float]:
         return None, 0.0
     if form == "linear" and 1 < bulk.quantile(0.995) <= 100:
         return 0.0, 1.0  # ratios to a reference, which have no reads
-    # Whatever the unit, the features that reach zero show what one read is worth.
-    least = bulk.least_beside_zeros()
-    one_read = np.median(least) if len(least) >= 10 else bulk.quantile(0, positive=True) / 100
-    one_read = min(float(one_read), bulk.quantile(0.1, positive=True))
     if lowest < 0:  # background was subtracted, and its noise is the unit
-        one_read = -bulk.quantile(bulk.negative_share / 2)
-    return 0.0, _PRIOR_READS * (2**one_read - 1 if form == "log2" else one_read)
+        return 0.0, -_PRIOR_READS * bulk.quantile(bulk.negative_share / 2)
+    return 0.0, _PRIOR_READS * _one_read(bulk, is_logged=form == "log2")
+
+
+def _one_read(bulk: Bulk, *, is_logged: bool) -> float:
+    """Estimate what one read is worth at the mean depth, from the features that reach zero."""
+
+    def unlogged(values: Array | float) -> Array:
+        return np.exp2(values, dtype=np.float64) - 1 if is_logged else np.asarray(values)
+
+    n_positive, n_zeros = (np.count_nonzero(x, axis=0) for x in (bulk.block > 0, bulk.block == 0))
+    rare = bulk.block[:, n_zeros > 2 * n_positive]
+    ordered, n_seen = np.sort(np.where(rare > 0, rare, np.inf), axis=1), (rare > 0).sum(axis=1)
+    rows = np.flatnonzero(n_seen >= 5)
+    if len(rows) > len(rare) / 2:  # where a rare feature is seen at all, it is mostly once
+        depths = 1 / unlogged(ordered[rows, (0.3 * n_seen[rows]).astype(int)])
+        found = 1 / depths.clip(max=10 * np.median(depths)).mean()
+        found = 1 if np.isclose(depths, 1).mean() > 0.5 else found  # these are reads
+    elif len(least := bulk.least_beside_zeros()) >= 10:
+        found = unlogged(np.median(least))
+    else:
+        found = unlogged(bulk.quantile(0, positive=True) / 100)
+    return float(min(found, unlogged(bulk.quantile(0.3, positive=True))))

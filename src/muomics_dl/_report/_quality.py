@@ -207,7 +207,8 @@ def _consequences(study: Study, flags: pd.DataFrame) -> str:
 def _tested(study: Study) -> pd.DataFrame:
     tests = study.result("confounders")[1].table("tests").query("strength != 'untested'")
     # Format 1 tested only technical factors.
-    return tests if "role" in tests else tests.assign(role="batch", corrected=False)
+    unrecorded = {"role": "batch", "corrected": False, "variance": 0.0, "group_variance": 0.0}
+    return tests.assign(**{name: x for name, x in unrecorded.items() if name not in tests})
 
 
 def _artefact(study: Study) -> Reply:
@@ -222,6 +223,15 @@ def _artefact(study: Study) -> Reply:
         if len(found := technical[technical["strength"] == strength]):
             evidence = f"The groups {how} follow {_named(found)}: that may be biology or technique."
             return words, evidence + also.replace("They", "They also"), "caution"
+    dominant = technical[technical["variance"] > technical["group_variance"].clip(lower=0.1)]
+    if len(dominant):
+        first = dominant.loc[dominant["variance"].idxmax()]
+        evidence = (
+            f"The groups follow no technical factor more than weakly, but {_named(dominant)} "
+            f"explains more of an assay's variance than they do ({first['variance']:.0%} against "
+            f"{first['group_variance']:.0%}), and may hide further groups."
+        )
+        return f"No, but {first['description']} shapes the data", evidence + also, "caution"
     is_biology = close["factor"].str.contains(_BIOLOGY) | close["factor"].isin(study.compare_with)
     if len(unclear := close[~is_biology]):
         evidence = f"The groups follow {_named(close)} closely. "

@@ -15,6 +15,8 @@ def confounders(
     that ``group_effect``. Its ``role`` is ``"batch"``, ``"sex"`` or ``"measurement"`` for a
     recorded technical factor, ``"derived"`` for one read from the assays, and ``"unknown"`` for any
     other column, which may well be biology. ``corrected`` says whether normalisation removed it.
+    For a batch or a measurement, ``variance`` is the share of a normalised assay's variance that
+    it explains, beside the groups' ``group_variance``.
 
     Parameters
     ----------

@@ -2,19 +2,29 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._clinical.confounding import Factor, Role, assess, could_be_strong, role_of
+from .._clinical.confounding import (
+    Factor,
+    Role,
+    assess,
+    could_be_strong,
+    role_of,
+    variance_explained,
+)
 from .._clinical.variables import as_categories, codes_as_levels, known_groups, read_variable
 from .._data._kinds import Bulk
+from .._normalize.cohort import training_inputs
 from .._normalize.covariates import column_for
+from .._normalize.inputs import Inputs
 from .._normalize.scaler_store import normalized_mods, stored_settings
 from .._normalize.screening import counted_once
 from .._utils.arguments import as_list
-from .._utils.errors import NothingToCompareError
+from .._utils.errors import NothingToCompareError, StaleResultError
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
 from ._columns import named_columns
@@ -75,6 +85,7 @@ def confounders(
     read = _column_factors(mdata, groups, named, every=True)
     table = assess([*read, *_derived_factors(mdata, groups.index)], groups, seed)
     table = table[(table["role"] != "unknown") | (table["strength"] != "untested")]
+    table = table.join(_dominance(mdata, read, groups), on="factor")
     _data.store(
         mdata,
         key_added,
@@ -114,6 +125,33 @@ def _independent(data: _data.Data, labels: pd.Series) -> pd.Series:
     """Keep the known labels, one a patient."""
     known = known_groups(labels).dropna()
     return known[counted_once(data, known.index)]
+
+
+def _dominance(data: _data.Data, factors: list[Factor], groups: pd.Series) -> pd.DataFrame:
+    """Compare the variance that each batch or measurement explains with what the groups do.
+
+    Each is judged in the normalised assay where it leads the groups by most.
+    """
+    variables = [factor.values for factor in factors if factor.role in ("batch", "measurement")]
+    rows = []
+    with suppress(StaleResultError):
+        inputs = Inputs(groups.index, {})
+        if variables and normalized_mods(data):
+            inputs = training_inputs(data)[1]
+        for modality in inputs.modalities.values():
+            patients, values = inputs.patients[modality.rows], modality.values
+            by_groups = variance_explained(values, groups.reindex(patients))
+            for variable in variables:
+                rows.append(
+                    (
+                        variable.name,
+                        variance_explained(values, variable.reindex(patients)),
+                        by_groups,
+                    )
+                )
+    table = pd.DataFrame(rows, columns=["factor", "variance", "group_variance"]).dropna()
+    table = table.iloc[np.argsort(table["group_variance"] - table["variance"], kind="stable")]
+    return table.drop_duplicates("factor").set_index("factor").astype(float)
 
 
 def _cure(factor: str, role: Role, *, corrected: bool) -> str:
