@@ -205,3 +205,9 @@ def test_plot_draws_the_table(mdata):
     with pytest.raises(ValueError, match="just one"):
         mu.pl.clinical(mdata, ax=ax)
     plt.close("all")
+
+
+def test_table_one_writes_a_permutation_p_at_its_floor_as_a_bound():
+    data = cohort(subtype=np.repeat(list("123"), 8), x=np.repeat(list("abc"), 8))
+    mu.tl.clinical(data, columns="x")
+    assert mu.get.clinical(data, table="table1")["p_value"].iloc[0] == "< 1e-4"

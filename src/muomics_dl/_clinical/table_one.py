@@ -1,9 +1,13 @@
 """Clinical features by group: tests, counts and quartiles, and the table that a paper prints."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from .._stats.multiple_testing import fdr
+from .._stats.permutation import default_permutations
+from .._utils.text import format_p
 from .association import Association, UntestableError, untestable_row
 from .variables import codes_as_levels, variable_type
 
@@ -58,11 +62,20 @@ def lay_out(tests: pd.DataFrame, summary: pd.DataFrame, groups: pd.DataFrame) ->
         if test.n_missing:
             known = sum(cells["count"].to_numpy() for _, cells in levels)
             lines.append(["missing", *map(str, sizes - known)])
-        verdict = [test.note or test.test, _number(test.p_value, 2), _number(test.fdr, 2)]
+        verdict = [test.note or test.test, _p_value(test), _number(test.fdr, 2)]
         for position, line in enumerate(lines):
             rows.append([test.feature, *line, *(verdict if position == 0 else [""] * 3)])
     headers = [f"{group} (n = {size})" for group, size in zip(groups["group"], sizes, strict=True)]
     return pd.DataFrame(rows, columns=["feature", "level", *headers, "test", "p_value", "fdr"])
+
+
+def _p_value(test: Any) -> str:
+    """Write a p-value that no permutation reached as the bound that it is."""
+    if str(test.test).endswith("permutation"):
+        written = format_p(test.p_value, default_permutations(test.n_patients))
+        if written.startswith("<"):
+            return written
+    return _number(test.p_value, 2)
 
 
 def _line(level: str, cells: pd.DataFrame, kind: str) -> list[str]:
