@@ -1,8 +1,9 @@
 """Results in `uns`: settings, tidy tables, and a record of what they were computed from."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -41,6 +42,25 @@ class Sources:
         yield from (("result", key, mod or "") for mod, key in self.results)
 
 
+class _Tables(Mapping[str, pd.DataFrame]):
+    """Tables that are converted when first read, since most callers want one of several."""
+
+    def __init__(
+        self, stored: Mapping[str, pd.DataFrame], convert: Callable[[pd.DataFrame], pd.DataFrame]
+    ) -> None:
+        self._stored = stored
+        self._read = cache(lambda name: convert(stored[name]))
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self._read(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stored)
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+
 @dataclass(frozen=True)
 class Result:
     """A stored result, with plain Python values and the groups' current names."""
@@ -48,7 +68,7 @@ class Result:
     tool: str
     params: dict[str, Any]
     values: dict[str, Any]
-    tables: dict[str, pd.DataFrame]
+    tables: Mapping[str, pd.DataFrame]
 
     def table(self, name: str) -> pd.DataFrame:
         """Return one table, naming the others if there is no such one."""
@@ -179,7 +199,7 @@ def load(data: Data, key: str, *tools: str, mod: str | None = None, check: bool 
             f"The result under {key!r} is stale: {changed} has changed since it was computed. "
             f"Run mu.tl.{tool} again."
         )
-    tables = {name: plain_table(table) for name, table in entry["tables"].items()}
+    tables = _Tables(entry["tables"], plain_table)
     result = Result(tool, plain(entry["params"]), plain(entry["values"]), tables)
     if not check or "groups" not in entry:
         return result
@@ -199,8 +219,7 @@ def with_group_names(result: Result, names: Mapping[str, str]) -> Result:
     params = dict(result.params)
     if params.get("reference") in names:
         params["reference"] = names[params["reference"]]
-    tables = {name: renamed(table) for name, table in result.tables.items()}
-    return Result(result.tool, params, result.values, tables)
+    return Result(result.tool, params, result.values, _Tables(result.tables, renamed))
 
 
 def rewrite(data: Data, key: str, result: Result, *, mod: str | None = None) -> None:
