@@ -59,11 +59,9 @@ def confounders(
     line = ax.axvline(STRONG_EFFECT, color=_style.INK, linestyle=":", linewidth=1)
     for place, row in enumerate(table.itertuples()):
         text = "not tested" if row.strength == "untested" else f"FDR {format_p(row.fdr)}"
-        ax.text(1.04, place, text, va="center", size="small")
-    ax.set_yticks(table.index, [_style.label(text, 34, 1) for text in table["description"]])
-    ax.set(xlim=(-0.015, 1.42), xticks=[0, 0.25, 0.5, 0.75, 1], ylim=(len(table) - 0.4, -0.6))
-    ax.spines["bottom"].set_bounds(0, 1)
-    ax.set_xlabel("Effect size, corrected for chance", x=0.36)
+        ax.text(1.03, place, text, transform=ax.get_yaxis_transform(), va="center", size=6.5)
+    _style.name_rows(ax, table["description"])
+    ax.set(xlim=(-0.015, 1.03), xticks=[0, 0.5, 1], xlabel="Effect size, corrected for chance")
     extras = ["most affected group", "threshold for strong"]
     _style.side_legend(ax, [*handles, points, line], labels + extras)
     return ax

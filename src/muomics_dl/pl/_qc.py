@@ -1,5 +1,7 @@
 """Each sample's quality in each assay."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -64,10 +66,13 @@ def qc(
     samples["flag"] = samples["flags"].str.partition(",")[0]
     height = 1.3 + 0.35 * len(mods)
     if ax is None:
-        figure = _style.new_figure(
-            width or (_style.PAGE if len(names) > 1 else _style.COLUMN), height
-        )
-        axes = list(figure.subplots(1, len(names), sharey=True, squeeze=False)[0])
+        width = width or (_style.PAGE if len(names) > 1 else _style.COLUMN)
+        n_rows = math.ceil(len(names) / max(1, int(width / 1.6)))
+        figure = _style.new_figure(width, height * n_rows)
+        grid = figure.subplots(n_rows, math.ceil(len(names) / n_rows), sharey=True, squeeze=False)
+        axes = list(grid.flat[: len(names)])
+        for unused in grid.flat[len(names) :]:
+            unused.remove()
     else:
         axes = [ax]
     flagged = {flag: samples[samples["flag"] == flag] for flag in _FLAGS}
