@@ -70,10 +70,11 @@ def consensus(
         side = ax.inset_axes(bounds)
         side.imshow(pixels, aspect="auto", interpolation="nearest")
         side.set_axis_off()
-    ax.set(xticks=[], yticks=[], xlabel=f"{len(labels):,} patients")
+    ax.set(xticks=[], yticks=[], ylabel=f"{len(labels):,} patients")
+    ax.yaxis.set_label_coords(-0.06, 0.5)
     ax.spines[:].set_visible(False)
     ax.set_title(f"Consensus at k = {len(names)}", pad=16)
-    bar = ax.inset_axes((0.25, -0.12, 0.5, 0.03))
+    bar = ax.inset_axes((0.25, -0.06, 0.5, 0.03))
     ax.figure.colorbar(
         image, cax=bar, orientation="horizontal", label="Share of resamples together"
     )

@@ -56,8 +56,10 @@ def gaps(mdata: Data, *, key: str = "subtype", width: float | None = None) -> Fi
         _histogram(_style.tidy(ax), places[name], labels.where(members[name]), colors)
         close = ", a close call" if group["close_call"] else ""
         heading = f"{group['n_patients']:,} patients, separation {group['separation']:.2f}{close}"
-        ax.set_title(f"{_style.label(name, 28, 1)}: {heading}", loc="left", pad=2)
-    rows[-1].set_xticks([0, 0.5, 1], ["nearest other group", "border", "this group"])
+        shown = _style.label(name, _style.characters(ax, 0.85, 8), 1)
+        gap = " " if len(shown) + len(heading) < _style.characters(ax, 0.85, 8) else "\n"
+        ax.set_title(f"{shown}:{gap}{heading}", loc="left", pad=2)
+    rows[-1].set_xticks([0, 0.5, 1], ["nearest other", "border", "this group"])
     figure.supylabel("Patients", size="medium")
     return figure
 
