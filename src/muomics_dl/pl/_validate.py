@@ -13,15 +13,21 @@ from .. import _data, get
 from .._utils.errors import check_choice
 from .._utils.text import format_p
 from . import _style
-from ._panels import say_empty
+from ._panels import grid, handed_back, say_empty
 
 _NEW = "#0072b2"
 
 Tables = Callable[..., pd.DataFrame]
 
 
+@_style.plot
 def validate(
-    mdata: _data.Data, *, key: str = "validate", panel: str | None = None, ax: Axes | None = None
+    mdata: _data.Data,
+    *,
+    key: str = "validate",
+    panel: str | None = None,
+    width: float | None = None,
+    ax: Axes | None = None,
 ) -> Axes | Figure:
     """Draw a second cohort's proportions, clusters, markers and hazard ratios.
 
@@ -33,6 +39,8 @@ def validate(
         That tool's ``key_added``.
     panel
         Only ``"proportions"``, ``"clusters"``, ``"markers"`` or ``"hazards"``.
+    width
+        The width of a new figure in inches: 3.5 for one column of a journal, 7.2 for two.
     ax
         Where to draw one panel; by default, the proportions.
 
@@ -49,14 +57,16 @@ def validate(
     """
     tables = partial(get.validate, mdata, key=key)
     summary = tables().set_index("check")
-    height = max(3.0, 1.5 + 0.42 * len(tables(table="groups")))
+    height = max(2.2, 1.1 + 0.25 * len(tables(table="groups")))
     if panel is not None or ax is not None:
         check_choice("panel", panel or "proportions", _PANELS)
-        return _draw(_style.axes(ax, 6.0, height), panel or "proportions", summary, tables)
-    figure = _style.new_figure(12, 2 * height)
-    for name, axes in zip(_PANELS, figure.subplots(2, 2).flat, strict=True):
-        _draw(_style.tidy(axes), name, summary, tables)
-    return figure
+        return _draw(
+            _style.axes(ax, width or _style.COLUMN, height), panel or "proportions", summary, tables
+        )
+    panels = grid(len(_PANELS), width, 3.4, height)
+    return handed_back(
+        [_draw(place, name, summary, tables) for name, place in zip(_PANELS, panels, strict=True)]
+    )
 
 
 def _draw(ax: Axes, name: str, summary: pd.DataFrame, tables: Tables) -> Axes:
@@ -70,15 +80,14 @@ def _draw(ax: Axes, name: str, summary: pd.DataFrame, tables: Tables) -> Axes:
 
 
 def _name_rows(ax: Axes, rows: pd.DataFrame) -> None:
-    ax.set_yticks(rows.index, [_style.label(name) for name in rows["group"]])
-    ax.set_ylim(len(rows) - 0.5, -0.5)
+    _style.name_rows(ax, rows["group"], share=0.32)
 
 
 def _intervals(ax: Axes, places: pd.Index, rows: pd.DataFrame, color: str) -> object:
     """Draw the three columns of `rows`: a point, and the two ends of its interval."""
     point, lower, upper = rows.to_numpy(float).T
     ax.hlines(places, lower, upper, color=color)
-    return ax.scatter(point, places, 26, color, zorder=3, clip_on=False)
+    return ax.scatter(point, places, 14, color, zorder=3, clip_on=False)
 
 
 def _proportions(ax: Axes, tables: Tables) -> None:
@@ -94,12 +103,18 @@ def _proportions(ax: Axes, tables: Tables) -> None:
 def _clusters(ax: Axes, tables: Tables) -> None:
     rows = tables(table="groups")
     null = ax.barh(rows.index, rows["igp_null"].fillna(0), height=0.6, color=_style.GREY)
-    found = ax.scatter(rows["igp"], rows.index, 26, _NEW, zorder=3, clip_on=False)
+    found = ax.scatter(rows["igp"], rows.index, 14, _NEW, zorder=3, clip_on=False)
     for place, fdr in rows["fdr"].dropna().items():
-        ax.text(1.05, place, f"FDR {format_p(fdr)}", va="center", size="small")
+        ax.text(
+            1.03,
+            place,
+            f"FDR {format_p(fdr)}",
+            transform=ax.get_yaxis_transform(),
+            va="center",
+            size=6.5,
+        )
     _name_rows(ax, rows)
-    ax.set(xlim=(0, 1.45), xticks=[0, 0.5, 1], xlabel="In-group proportion")
-    ax.spines["bottom"].set_bounds(0, 1)
+    ax.set(xlim=(0, 1.03), xticks=[0, 0.5, 1], xlabel="In-group proportion")
     _style.side_legend(ax, [null, found], ["one population", "this cohort"])
 
 
@@ -125,7 +140,7 @@ def _hazards(ax: Axes, tables: Tables) -> None:
     _name_rows(ax, rows)
     ax.set_xscale("log")
     low, high = ax.get_xlim()
-    ax.xaxis.set_major_locator(LogLocator(2 if high / low < 100 else 10))
+    ax.xaxis.set_major_locator(LogLocator(2 if high / low < 20 else 10))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_xlabel(f"Hazard ratio to {_style.label(rows['reference'].iloc[0], 24, 1)}")
