@@ -110,19 +110,31 @@ def _has_enough(signature: Signature, inputs: Inputs, settings: PredictionSettin
 def combined(
     by_route: Mapping[str, RoutePrediction], unusable: pd.Series, min_confidence: float
 ) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
-    """Return the probabilities, reasons and routes. The surest route stands; any may object."""
-    weighed = pd.concat({route: x.probabilities for route, x in by_route.items()})
+    """Return the probabilities, reasons and routes. The surest route stands, and any may object.
+
+    But where the network accepts several assays, one more that its signature doubts is left out.
+    """
+    routes: dict[str, Prediction] = dict(by_route)
+    if network := by_route.get(NETWORK):
+        several = network.inputs.patients[network.inputs.present.sum(axis=1) > 1]
+        for name in routes.keys() - {NETWORK}:
+            found = routes[name]
+            overruled = found.reasons.index.intersection(several.difference(network.reasons.index))
+            routes[name] = Prediction(
+                found.probabilities.drop(overruled), found.reasons.drop(overruled)
+            )
+    weighed = pd.concat({name: x.probabilities for name, x in routes.items()})
     weighed = weighed.iloc[np.argsort(-weighed.to_numpy().max(axis=1), kind="stable")]
     weighed = weighed[~weighed.index.get_level_values(1).duplicated()].sort_index(level=1)
     probabilities = weighed.droplevel(0)
-    routes = pd.Series(weighed.index.get_level_values(0), probabilities.index, dtype=object)
+    taken = pd.Series(weighed.index.get_level_values(0), probabilities.index, dtype=object)
     unsure = probabilities.index[probabilities.max(axis=1) < min_confidence]
     uncertain = f"uncertain: no subtype has a probability of {min_confidence:g}"
     reasons = pd.concat(
         [
-            *(x.reasons for x in by_route.values()),
+            *(x.reasons for x in routes.values()),
             pd.Series(uncertain, unsure, dtype=object),
             unusable.drop(probabilities.index),
         ]
     )
-    return probabilities, reasons[~reasons.index.duplicated()], routes
+    return probabilities, reasons[~reasons.index.duplicated()], taken

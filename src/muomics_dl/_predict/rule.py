@@ -17,7 +17,6 @@ _RETURNED = 0.99  # the share of its training labels that a rule should give bac
 _PENALTIES = (30.0, 3.0, 0.3, 0.03, 0.003)
 _RECALL = 0.8  # and of each group's, held out too
 _BETTER = 0.97  # a fall in the loss that is worth trying a lower penalty for
-_MOST_WEIGHT = 4
 _N_FOLDS = 5
 _LEAST_OF_A_GROUP = 20
 
@@ -136,7 +135,7 @@ def _calibrated(
             scores[out] = used[out] @ _coefficients(used[~out], labels[~out], k, penalty)
         gain = best_gain(scores[judged], labels[judged])
         losses = -log_softmax(gain * scores, axis=1)[np.arange(len(labels)), labels]
-        loss = np.average(losses[judged], weights=_patient_weights(labels)[judged])
+        loss = losses[judged].mean()
         return _Trial(float(loss), gain, least_recall(scores), width, penalty)
 
     n_narrow = points.shape[1]
@@ -164,11 +163,6 @@ def _calibrated(
     return fitted(best.width, best.penalty) * best.gain
 
 
-def _patient_weights(labels: Array) -> Array:
-    """Let a small group count as more patients than it has, or the rule would do without it."""
-    return (_LEAST_OF_A_GROUP / np.bincount(labels)[labels]).clip(1, _MOST_WEIGHT)
-
-
 def _coefficients(points: Array, labels: Array, k: int, penalty: float) -> Array:
     """Fit multinomial logistic regression, with a ridge that pulls it to the nearest centre."""
     members = np.eye(k)[labels]
@@ -185,13 +179,12 @@ def _coefficients(points: Array, labels: Array, k: int, penalty: float) -> Array
     lengths = 1 / np.sqrt(curvatures.clip(min=0) + penalty)
     whitened, ridge = (points @ axes * lengths).T, penalty * lengths**2
     # Groups are rows here, since numpy reduces a short last axis slowly.
-    start, weights = (points @ prior).T.copy(), _patient_weights(labels)
-    targets = members.T * weights
+    start, targets = (points @ prior).T.copy(), members.T.copy()
 
     def loss(flat: Array) -> tuple[float, Array]:
         change = flat.reshape(k, -1)
         logs = log_softmax(start + change @ whitened, axis=0)
-        slope = (np.exp(logs) * weights - targets) @ whitened.T + ridge * change
+        slope = (np.exp(logs) - targets) @ whitened.T + ridge * change
         return 0.5 * np.vdot(ridge * change, change) - np.vdot(logs, targets), slope.ravel()
 
     options = {"maxiter": 60, "ftol": 1e-5, "maxcor": 5}

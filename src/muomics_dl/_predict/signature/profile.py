@@ -28,7 +28,7 @@ _LEAST_PATIENTS = 12
 _LEAST_FEATURES = 12  # for a correlation
 _INFORMATIVE = 0.7  # a mean profile with which patients correlate less is no fingerprint
 _PLATFORM_TOLERANCE = 2.0
-_BEYOND_ANY_GROUP = 1.4
+_UNUSUAL, _BEYOND_UNUSUAL = 0.03, 1.3
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
 _COVARIATION, _LEAST_COVARIATION = 0.45, 0.15  # of the usual: with many features, and with few
 _FAILED = 0.5  # of the least variance of any training patient's scores
@@ -144,8 +144,9 @@ def fit_rank_profile(scores: Array, labels: Array, rng: np.random.Generator) -> 
     everything = np.ones(len(mean), bool)
     platform, usual_platform, _ = profile._correlation(scores, everything, profile._steady)
     if usual_platform > _INFORMATIVE:  # a rare group's markers are steady in everyone else
-        lowest = min(np.median(platform[labels == group]) for group in np.unique(labels))
-        needed = _BEYOND_ANY_GROUP * (1 - lowest) / (1 - usual_platform + 1e-9)
+        medians = [np.median(platform[labels == group]) for group in np.unique(labels)]
+        lowest = min(np.quantile(platform, _UNUSUAL), *medians)
+        needed = _BEYOND_UNUSUAL * (1 - lowest) / (1 - usual_platform + 1e-9)
         profile = replace(profile, platform_tolerance=tolerance.clip(min=needed))
     if len(scores) < _LEAST_PATIENTS:
         return profile
