@@ -42,6 +42,9 @@ READ = {
     "death beside a relapse": {"os_days": DAYS, "death": DIED, "rfs_days": 5, "event": 1},
     "dead beside a status": {"os_days": DAYS, "status": 0, "dead": DIED},
     "the word decides": {"os_days": DAYS, "os_status": words("0:Dead", "1:Alive")},
+    "words under any name": {"os_days": DAYS, "event": 1, "state": words("dead", "alive")},
+    "a legend for the living": {"os_days": DAYS, "status (1=alive)": words(0, 1)},
+    "a legend for both": {"os_days": DAYS, "status (alive=1, dead=0)": words(0, 1)},
     "CNSR": {"os_days": DAYS, "OS_CNSR": [0, 1, 0, 2]},
     "censored": {"os_days": DAYS, "censored": words("no", "yes")},
     "alive": {"survival_days": DAYS, "alive": words(False, True)},
@@ -89,6 +92,14 @@ REFUSED = {
         {"time": "os_days"},
     ),
     "may mean an event or none": ({"os_days": DAYS, "os_censor": words(0, 1)}, {"event_value": 0}),
+    "may belong to 'time_to_relapse'": (
+        {"os_days": DAYS, "time_to_relapse": 5, "status": DIED},
+        {"event": "status"},
+    ),
+    "holds '0:Gone'": (
+        {"os_days": DAYS, "os_status": words("0:Gone", "1:Here")},
+        {"event_value": "0:Gone"},
+    ),
     "Coded 1/2": ({"os_days": DAYS, "status": words(2, 1)}, {"event_value": [2]}),
     "days or months": ({"OS.time": MONTHS, "OS": DIED}, {"unit": "months"}),
     "over 60 years": ({"os_months": DAYS, "os_event": DIED}, {"unit": "days"}),
@@ -115,7 +126,7 @@ def test_what_is_refused_can_be_stated(message):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"survival_time": [999, 12, 30, 999]},
+        {"survival_time": [999, 12, 888, 9999]},
         {"os_months": [999, 12, 30, 40]},
         {"os_days": [42005, 42100, 43000, 41000]},
         {"follow_up": [42005, 42100, 43000, 41000]},
@@ -124,6 +135,12 @@ def test_what_is_refused_can_be_stated(message):
 def test_codes_and_dates_are_no_times(columns):
     with pytest.raises(ValueError, match=next(iter(columns))):
         obs(columns | {"status": DIED})
+
+
+def test_months_under_the_name_of_days(obs_of):
+    rows = "".join(f"P{i}|{i}.5|1\n" for i in range(1, 20))
+    with pytest.raises(ValueError, match="named for days, and holds small fractions"):
+        obs_of("id|os_days|os_event\n" + rows)
 
 
 def test_dates_that_could_be_either():

@@ -59,6 +59,8 @@ def test_a_list_of_mutations_is_no_matrix(read):
     assert_table(read(text + "B|1|5|5|AR|Silent|0.1\n"), ["A", "B"], ["AR"], [[1], [0]])
     with pytest.raises(ValueError, match="list of mutations needs"):
         read("sample|gene|pos|vaf\nA|AR|5|0.4\nB|AR|9|0.2\n")
+    with pytest.raises(ValueError, match="so it is a list of mutations"):
+        read("Tumor|Hugo|Pos|Ref|Alt|Depth\nA|AR|5|C|T|40\n")
 
 
 @pytest.fixture

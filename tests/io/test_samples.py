@@ -147,6 +147,17 @@ def test_a_word_among_numbered_ids_is_refused():
         cohort([*IDS, "mappability"])
 
 
+def test_a_second_column_of_no_known_name():
+    names = [f"P{i}{ending}" for i in range(7) for ending in ("", "_err")]
+    with pytest.raises(ValueError, match=r'not_patients = \["P\*_err"\]'):
+        cohort(names)
+    assert list(cohort(names, settings={"files": {"rna": {"not_patients": "*_err"}}})) == names[::2]
+
+
+def test_a_flag_for_tumours():
+    assert list(cohort(["S1", "S2"], {"id": ["S1", "S2"], "is_tumor": [False, True]})) == ["S2"]
+
+
 def test_patients_without_a_clinical_row_stay():
     assert len(cohort([*IDS, "P15", "GC7"], {"patient": [*IDS, "GC7"], "age": 50})) == 6
 

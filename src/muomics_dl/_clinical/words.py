@@ -36,8 +36,10 @@ _YES_OR_NO = {
     **dict.fromkeys(("0", "false", "f", "no", "n", "falsch"), 0.0),
 }
 _ANY_EVENT = {
-    **dict.fromkeys(("event", "dead", "deceased", "died", "death", "dod"), 1.0),
-    **dict.fromkeys(("no event", "censored", "alive", "living", "ned", "lost to follow up"), 0.0),
+    **dict.fromkeys(("event", "dead", "deceased", "died", "death", "expired", "dod"), 1.0),
+    **dict.fromkeys(
+        ("no event", "censored", "alive", "living", "surviving", "ned", "lost to follow up"), 0.0
+    ),
 }
 _OF_DISEASE = ("dead of disease", "died of disease", "dead with tumor", "dead with disease")
 _OF_OTHER_CAUSES = ("died of other causes", "dead of other causes", "dead tumor free", "doc")
@@ -62,17 +64,24 @@ def _plain(cell: str) -> str:
     return " ".join(re.findall(r"-?\d+|[^\W\d_]+", re.sub(r"(?<=\d)[.,]0*$", "", cell.lower())))
 
 
-def event_code(cell: str, endpoint: str = "os") -> float | None:
+def event_code(cell: str, endpoint: str | None = None) -> float | None:
     """Read a status: 1 for an event, 0 if censored, NaN if unknown, None if it is no status."""
     if cell.lower() in UNKNOWN:
         return float("nan")
     # In cBioPortal's "1:DECEASED" the word decides, and the number only if the word is unknown.
-    numbered = re.fullmatch(r"(\d) ?[:=-] ?(\D+)", cell)
+    numbered = re.fullmatch(r"(\d) ?[:=(-] ?(\D+)", cell)
     text = _plain(numbered[2] if numbered else cell)
-    if endpoint == "os" and re.match(r"(dead|died|deceased|alive|living) (?!or )", text):
+    if endpoint in ("os", None) and re.match(r"(dead|died|deceased|alive|living) (?!or )", text):
         text = text.partition(" ")[0]  # whatever the cause
-    meanings = _YES_OR_NO | _ANY_EVENT | _EVENTS_OF.get(endpoint, _RELAPSE)
-    return meanings.get(text, _YES_OR_NO.get(numbered[1]) if numbered else None)
+    meanings = _YES_OR_NO | _ANY_EVENT | _EVENTS_OF.get(endpoint or "", _RELAPSE)
+    if text in meanings or not numbered:
+        return meanings.get(text)
+    return _RELAPSE.get(text) if endpoint == "os" else _YES_OR_NO.get(numbered[1])
+
+
+def is_dead_or_alive(cell: str) -> bool:
+    """Say whether a cell can only be a vital status."""
+    return _plain(cell).lstrip("012 ") in ("dead", "deceased", "died", "alive", "living")
 
 
 def time_unit(time: str) -> str | None:

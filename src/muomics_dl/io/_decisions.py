@@ -93,6 +93,7 @@ class Source:
     label: str  # its name in messages
     stated: FileSettings
     reading: Reading
+    is_in_folder: bool = False  # it was found, and not passed
 
     def __str__(self) -> str:
         return self.label

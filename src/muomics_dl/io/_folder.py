@@ -34,7 +34,7 @@ _UNREAD_DATA = words(
 _CLINICAL_NAMES = frozenset(
     words(
         "clinical clin survival phenotype phenotypes pheno metadata coldata samplesheet outcome "
-        "outcomes followup demographics covariates labels donor specimen tsi"
+        "outcomes endpoints response followup demographics covariates labels donor specimen tsi"
     )
 )
 _SHEET_NAME = re.compile(r"(samples?|patients?)([ _-]?(sheet|info|annotations?))?", re.I)
@@ -112,6 +112,7 @@ def read_folder(folder: Path, reading: Reading, given: set[Path] | None) -> Fold
     entries = _read_sample_files(folder, entries, reading, found)
     for path in entries:
         source = reading.file(path, modality_name(path) if path.name not in stated else "")
+        source.is_in_folder = True
         if source.stated.role == "ignore":
             _ignore(source, STATED)
         elif path.is_dir():

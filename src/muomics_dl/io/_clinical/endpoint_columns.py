@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._clinical.words import ENDPOINTS, event_code, is_plain_yes_or_no
+from ..._clinical.words import ENDPOINTS, event_code, is_dead_or_alive, is_plain_yes_or_no
 from ..._utils.errors import examples
 from ..._utils.units import DAYS_IN
 from .._decisions import AmbiguityError
@@ -22,10 +22,15 @@ from .records import Records
 
 LONGEST_YEARS = 60  # of follow-up
 
-_LEGEND = re.compile(
-    r"(?:dead|death|died|deceased|event)\s*[=:]\s*(\d)|(\d)\s*[=:,]\s*(?:dead|death|died|deceased|event)",
-    re.I,
-)
+_LEGEND = r"(?:{0})\s*[=:]\s*(\d)|(\d)\s*[=:,]\s*(?:{0})"  # as in "status (1 = dead)"
+_DEAD, _ALIVE = "dead|death|died|deceased|event", "alive|living|censored"
+
+
+def _legend(name: str, words: str) -> str | None:
+    # In "alive=0, dead=1", the 0 is not the dead's.
+    found = [m[1] or m[2] for m in re.finditer(_LEGEND.format(words), name, re.I)]
+    after = re.search(rf"(?:{words})\s*=\s*(\d)", name, re.I)
+    return after[1] if after else found[0] if found else None
 
 
 class EndpointColumns:
@@ -113,6 +118,7 @@ class EndpointColumns:
         has_times = bool(time or self.found.event_time or self.found.last_seen)
         if self.endpoint == "os" and not names:
             names = [n for n in self.named(known.VITAL_STATUS) if has_times or "status" in key(n)]
+            names = names or (self._said_in_words() if has_times else [])
             vague = [n for n in self.named(known.VAGUE_EVENT) if self._has_an_event(n)]
             if names and time and is_named(time, known.VAGUE_TIME):
                 names += vague  # the time may be that to either
@@ -121,11 +127,26 @@ class EndpointColumns:
                 self._check_no_rival(vague)
         self._choose("event", names, self._same_events)
 
+    def _said_in_words(self) -> list[str]:
+        """List the columns of any name that hold nothing but "dead" and "alive"."""
+        others = [n for e in list(ENDPOINTS)[1:] for n in self.named(known.EVENTS[e])]
+        return [
+            name
+            for name in self.records.cells
+            if name not in others
+            and (cells := set(self.records.known(name)) - {""})
+            and all(map(is_dead_or_alive, cells))
+        ]
+
     def _check_no_rival(self, vague: list[str]) -> None:
-        for other in list(ENDPOINTS)[1:] if vague else ():
-            times = self.named(known.TIMES[other])
-            if len(times) == 1 and not self.named(known.EVENTS[other]):
-                problem = f"{vague[0]!r} may say who died, or may belong to {times[0]!r}."
+        """Refuse a column called "event" beside another time that has no event, or the same."""
+        rivals = [(known.TIMES[e], known.EVENTS[e]) for e in list(ENDPOINTS)[1:]]
+        for times, events in [*rivals, (known.RELAPSE_TIME, known.RELAPSE_EVENT)] if vague else ():
+            found, theirs = self.named(times), self.named(events)
+            # Of two such columns, as with PFI.time and PFI, one is the event.
+            is_lone = len(found) == 1 and not theirs
+            if found and (is_lone or any(self._same_cells(vague[0], name) for name in theirs)):
+                problem = f"{vague[0]!r} may say who died, or may belong to {found[0]!r}."
                 raise self.refusal(problem, {"event": vague[0]})
 
     def _choose(self, role: str, names: list[str], same: Callable[[str, str], bool]) -> None:
@@ -177,8 +198,10 @@ class EndpointColumns:
         """Return 1 for each event and 0 for each censored row."""
         cells = self.records.known(name)
         values = sorted(set(cells) - {""})
-        legend = _LEGEND.search(name)
-        marks = self.found.event_value or (legend and (legend[1] or legend[2],))
+        dead, alive = _legend(name, _DEAD), _legend(name, _ALIVE)
+        marks = self.found.event_value or ([dead] if dead else [])
+        if alive and not marks and len(others := set(values) - {alive}) == 1:
+            marks = list(others)
         if marks:
             plain = {cell: cell.lower().removesuffix(".0") for cell in (*values, *marks)}
             if len(values) > 1 and not {plain[m] for m in marks} & {plain[v] for v in values}:
@@ -222,9 +245,10 @@ class EndpointColumns:
             if len(units) == 1 and units <= DAYS_IN.keys():
                 return units.pop(), f"the unit in {column!r}"
         times = records.numbers(name).dropna().unique()
-        too_long = (times > 12 * LONGEST_YEARS).sum()
-        # One or two such values may be codes for "unknown", such as 999.
-        if too_long >= 3 or (too_long == 2 and len(times) <= 8):
+        codes = [777, 888, 998, 999, 7777, 8888, 9998, 9999]
+        too_long = ((times > 12 * LONGEST_YEARS) & ~np.isin(times, codes)).sum()
+        # A few such values may be slips, or codes for "unknown".
+        if too_long >= 2 and (too_long >= len(times) / 4 or np.median(times) > 150):
             return "days", "the times are too long for months"
         if name.endswith(".time") and "_PATIENT" in records.cells:
             return "days", "Xena gives days"

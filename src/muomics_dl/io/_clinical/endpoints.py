@@ -101,6 +101,9 @@ def _read(columns: EndpointColumns, rows: pd.Series, followed: pd.Series) -> dic
     used = examples(list(dict.fromkeys([*names, *filter(None, [found.event])])))
     option = source.line(endpoint, columns.found)
     source.decide(f"{ENDPOINTS[endpoint]} is from {used}", evidence or "its name", option)
+    if event is None:
+        why = "it is needed for any test, and may be in another table"
+        source.decide(f"found no event of {ENDPOINTS[endpoint]}", why)
     if endpoint == "os" and event is not None and days is not None:
         doubtful = _alive_with_a_death(columns, rows, event, days, at_event)
         event, days = event.mask(doubtful), days.mask(doubtful)
@@ -137,6 +140,11 @@ def _in_days(columns: EndpointColumns, names: list[str]) -> tuple[dict[str, pd.S
         unit, evidence = settled
         units.add(unit)
         times[name] = values * DAYS_IN[unit]
+        filled = values.dropna()
+        is_short = len(filled) >= 10 and filled.max() < 240 and (filled % 1 > 0).mean() > 0.5
+        if unit == "days" and is_short and not found.unit:
+            problem = f"column {name!r} is named for days, and holds small fractions, as months do."
+            raise columns.refusal(problem, {"unit": "months"}, {"unit": "days"})
         if times[name].max() > LONGEST_YEARS * DAYS_IN["years"]:
             raise columns.refusal(
                 f"column {name!r} holds {values.max():g}, which in {unit} is over {LONGEST_YEARS} "

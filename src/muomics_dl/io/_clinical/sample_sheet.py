@@ -1,10 +1,11 @@
 """What clinical tables say of the samples: their tissue, and whose they are."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from ..._clinical.words import event_code, is_plain_yes_or_no
 from ..._utils.errors import check_choice, examples
 from .._decisions import STATED, Source
 from .._settings import toml_line
@@ -19,8 +20,10 @@ _SURELY = words("sampletype tissuetype specimentype tumornormal tumournormal tum
 _LIKELY = words("tissue tumortype tumourtype tumortissuesite sampleclass samplegroup")
 # and, for want of those, if they set normal tissue against something.
 _PERHAPS = words(
-    "diseasestate disease diagnosis sourcename source type group condition class status"
+    "diseasestate disease diagnosis sourcename source type group condition class status "
+    "specimen site timepoint tumorornormal tumourornormal tissuestatus samplestatus tissuesource"
 )
+_FLAGS = {"istumor": True, "istumour": True, "isnormal": False}  # whether yes is a tumour
 _NAMES = {code: name for name, code in CODES.items()} | {"10": "normal", "05": "recurrence"}
 
 
@@ -32,11 +35,12 @@ def sample_codes(source: Source, cells: pd.DataFrame, matters: Sequence[bool]) -
     relevant = cells[list(matters)]
 
     def decoded(name: str) -> dict[str, str | None]:
-        return {cell: code_of(cell, settings.sample_types) for cell in relevant[name].unique()}
+        return {cell: _code(name, cell, settings.sample_types) for cell in relevant[name].unique()}
 
     if stated is None:
         tiers = [
-            [name for name in cells if key(name) in keys] for keys in (_SURELY + _LIKELY, _PERHAPS)
+            [name for name in cells if key(name) in keys]
+            for keys in ((*_SURELY, *_LIKELY, *_FLAGS), _PERHAPS)
         ]
         names = [n for n in tiers[0] if _gives_types(n, decoded(n))]
         names = names or [n for n in tiers[1] if _gives_types(n, decoded(n))][:1]
@@ -50,14 +54,14 @@ def sample_codes(source: Source, cells: pd.DataFrame, matters: Sequence[bool]) -
         if unknown and settings.samples != "all":
             none = source.line("sample_type_column", [])
             raise unknown_types(f"{source}: {name!r}", unknown, none)
-        every = {cell: code_of(cell, settings.sample_types) for cell in cells[name].unique()}
+        every = {cell: _code(name, cell, settings.sample_types) for cell in cells[name].unique()}
         columns.append(cells[name].map(every).fillna(CODES["other"]))
         option = source.line("sample_type_column", names)
-        source.decide(
-            f"{name!r} gives the samples' types", STATED if stated else "its words", option
-        )
+        is_vague = not stated and key(name) in _PERHAPS and settings.samples != "all"
+        evidence = STATED if stated else "its words" + "; samples='all' keeps every type" * is_vague
+        source.decide(f"{name!r} gives the samples' types", evidence, option, warn=is_vague)
         for cell, count in Counter(relevant[name]).items():
-            if sample_type := _NAMES.get(codes[cell] or ""):
+            if key(name) not in _FLAGS and (sample_type := _NAMES.get(codes[cell] or "")):
                 option = toml_line("sample_types", cell, value=sample_type)
                 source.decide(
                     f"{cell!r} means {sample_type}", f"the word of {count} of the samples", option
@@ -65,9 +69,15 @@ def sample_codes(source: Source, cells: pd.DataFrame, matters: Sequence[bool]) -
     return [combined(row) for row in zip(*columns, strict=True)] if columns else [""] * len(cells)
 
 
+def _code(column: str, cell: str, stated: Mapping[str, str]) -> str | None:
+    if key(column) in _FLAGS and is_plain_yes_or_no(cell):
+        return CODES["primary" if bool(event_code(cell)) == _FLAGS[key(column)] else "normal"]
+    return code_of(cell, stated)
+
+
 def _gives_types(name: str, codes: dict[str, str | None]) -> bool:
     known = set(codes.values()) - {None, ""}
-    if key(name) in _SURELY:
+    if key(name) in (*_SURELY, *_FLAGS):
         unknown = [cell for cell, code in codes.items() if code is None]
         return bool(known) or (len(unknown) > 1 and not all(map(is_preparation, unknown)))
     if key(name) in _LIKELY:  # "Adenocarcinoma" among histologies is no type of sample
@@ -77,7 +87,10 @@ def _gives_types(name: str, codes: dict[str, str | None]) -> bool:
     # "Normal" alone may be a subtype of breast cancer, and "control" an arm of a trial.
     is_plain = any({"healthy", "adjacent"} & {*words_in(cell)} for cell in codes)
     is_of_disease = key(name) in _PERHAPS[:4]
-    return bool(known & {"10", "11"}) and ("01" in known or is_plain or is_of_disease)
+    has_primary = any("primary" in words_in(cell) for cell, code in codes.items() if code == "01")
+    if known & {"10", "11"}:
+        return "01" in known or is_plain or is_of_disease
+    return has_primary and len(known) > 1
 
 
 def listed_samples(tables: Sequence[Records]) -> dict[str, Sample]:

@@ -23,6 +23,10 @@ from .numbers import is_text, looks_numeric
 from .outcome_names import is_outcome_name
 from .sample_ids import barcode, without_file_ending
 
+_MUTATIONS = (
+    "a list of mutations, which needs the columns Hugo_Symbol, Tumor_Sample_Barcode and "
+    "Variant_Classification"
+)
 # Files whose numeric columns would pass for patients, by a column that gives each away.
 _OTHER_FILES = {
     "the output for one sample. Put all the samples' files into one folder and read that, or "
@@ -32,6 +36,7 @@ _OTHER_FILES = {
     ),
     "a list of segments, and lacks a column for the sample, the chromosome, the start or the "
     "end": "segmentmean segmean",
+    _MUTATIONS: "taltcount hgvsp hgvspshort proteinchange tumorseqallele2",
     "a table of test results": "log2foldchange logfc padj",
     "a GDC sample sheet. Pass its folder to mu.io.read_gdc": "fileid",
 }
@@ -72,7 +77,10 @@ def find_roles(source: Source, names: list[str], rows: list[list[str]]) -> Colum
     for what, telltales in _OTHER_FILES.items():
         if found := set(telltales.split()).intersection(keys):
             name = names[keys.index(min(found))]
-            raise ValueError(f"{source} has a column {name!r}, so it is {what}.")
+            problem = f"{source} has a column {name!r}, so it is {what}."
+            raise AmbiguityError(problem, *[source.line("role", "ignore")] * source.is_in_folder)
+    if {"ref", "alt"} <= set(keys):
+        raise ValueError(f"{source} has the columns ref and alt, so it is {_MUTATIONS}.")
     refuse_outcomes(source, [row[0] for row in rows])
     refuse_outcomes(source, names)
     rows = [row + [""] * (len(names) - len(row)) for row in rows]

@@ -36,7 +36,9 @@ _DATE = re.compile(
     r"\d\d?[-. ]+(Mar|Mrz|Sep|Oct|Dec)|(Mar|Sep|Oct|Dec)-\d\d|\d{4}-\d\d-\d\d 00:00:00"
 )
 _RULES = {"counts": "summed", "binary": "merged (1 if any is 1)"}
-_OF_THE_PATIENT = frozenset(words("age gender stage grade batch purity bmi"))
+_OF_THE_PATIENT = frozenset(
+    words("age gender stage grade batch purity bmi time event status relapse recurrence response")
+)
 
 
 def to_modality(mod: str, table: Measurements, sheet: SampleSheet) -> AnnData:

@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,34 +22,52 @@ def set_aside_non_patients(table: Measurements, described: set[str], listed: set
     """
     source, names = table.source, table.ids(0)
     stated = source.stated
-    if absent := set(stated.not_patients) - {*names, *table.columns}:
+    excluded = _matching(names, stated.not_patients)
+    if absent := [n for n in stated.not_patients if not _matching([*names, *table.columns], [n])]:
         raise ValueError(f"{source} has no {examples(sorted(absent))}, which not_patients names.")
     sure = {n for n in names if table.names_only_samples or barcode(n) or loose(n) in described}
-    sure |= set(stated.patients)
+    sure |= _matching(names, stated.patients)
     others = {name for name in set(names) - sure if _names_a_statistic(name)}
     known = [n for n in names if n not in others and (barcode(n) or loose(n) in listed)]
     doubted = set(names) - sure - set(known)
-    others |= set(stated.not_patients).intersection(names)
+    others |= excluded
     if len(others) == len(set(names)):
-        others = {name for name in others if name in stated.not_patients or _is_reserved(name)}
+        others = {name for name in others if name in excluded or _is_reserved(name)}
     if odd := _unlike_the_patients([n for n in names if n not in others], known, doubted):
         raise AmbiguityError(
             f"{source} has {examples(odd)} among its patients. No other table lists them, and "
             "they do not look like the other ids.",
-            source.line("not_patients", [*stated.not_patients, *odd]),
-            source.line("patients", [*stated.patients, *odd]),
+            source.line("not_patients", [*stated.not_patients, *_briefly(odd)]),
+            source.line("patients", [*stated.patients, *_briefly(odd)]),
         )
     for i, name in enumerate(names):
         if name in others and name.lower() not in SUMMARIES:
             cells = table.values[i]
             table.columns[name] = np.where(np.isnan(cells), "", cells.astype(str)).astype(object)
     if others:
+        named = [*stated.not_patients, *sorted(others - excluded)]
         source.decide(
-            f"not taken for patients: {examples(sorted(others), 20)}",
-            STATED if others <= set(stated.not_patients) else "their names are those of statistics",
-            source.line("not_patients", sorted(others)),
+            f"not taken for patients: {examples(named, 20)}",
+            STATED if others <= excluded else "their names are those of statistics",
+            source.line("not_patients", named),
         )
     table.keep_rows([name not in others for name in names])
+
+
+def _matching(names: Iterable[str], patterns: Sequence[str]) -> set[str]:
+    """Pick the names that are listed. A ``*`` stands for any text."""
+    return {n for n in names for p in patterns if n == p or ("*" in p and fnmatchcase(n, p))}
+
+
+def _shared_start(names: list[str]) -> str:
+    alike = takewhile(lambda signs: len(set(signs)) == 1, zip(*names, strict=False))
+    return "".join(signs[0] for signs in alike)
+
+
+def _briefly(names: list[str]) -> list[str]:
+    """Write many names as one pattern, if they start or end alike."""
+    start, end = _shared_start(names), _shared_start([name[::-1] for name in names])[::-1]
+    return [f"{start}*{end}"] if len(names) > 5 and len(start + end) > 3 else names
 
 
 def _is_reserved(name: str) -> bool:
@@ -71,6 +92,14 @@ def _unlike_the_patients(names: list[str], known: list[str], doubted: set[str]) 
     doubted = doubted.intersection(names)
     if not doubted:
         return []
+    stems = set(map(loose, names))
+    # A second column for each sample, such as P1_error beside P1.
+    if (
+        len(seconds := [n for n in names if n in doubted and _extends(n, stems)])
+        == len(names) / 2
+        > 1
+    ):
+        return seconds
     if len(known) >= 2:
         shapes = Counter(map(_shape, known))
         # The share of patterns seen only once is the chance that the next id has a new one.

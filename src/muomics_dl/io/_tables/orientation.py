@@ -62,11 +62,12 @@ def orient_alone(table: Measurements, asked: str | None, features: Collection[st
 def candidate_ids(table: Measurements) -> Candidates:
     """Map the `loose` ids of each axis that may be the patients to their spellings.
 
-    The shorter axis comes first, since messages quote the first ids.
+    The likelier axis comes first, since messages quote the first ids.
     """
     axes = (0, 1) if table.patient_axis is None else (table.patient_axis,)
-    shorter_first = sorted(axes, key=lambda axis: table.values.shape[axis])
-    return {axis: {loose(name): name for name in table.ids(axis)} for axis in shorter_first}
+    has_genes = key(table.corner) in FEATURE_IDS
+    ordered = sorted(axes, key=lambda axis: -axis if has_genes else table.values.shape[axis])
+    return {axis: {loose(name): name for name in table.ids(axis)} for axis in ordered}
 
 
 def orient_together(

@@ -26,7 +26,7 @@ _ENDPOINTS = {
     "efs": f"efs|event_?free{_SURVIVAL}",
     "dmfs": f"dmfs|distant_?metastasis_?free{_SURVIVAL}",
 }
-_CENSORING = "cnsr|censored|censor(?:ing)?|cens"
+_CENSORING = "cnsr|(?:is_)?censored|censor(?:ing)?(?:_status)?|cens"
 _EVENT = f"event|status|stat|ind|indicator|{_CENSORING}"
 _FOLLOW_UP = "(?:follow_?up|fu)"
 _LAST_SEEN = f"(?:last_?)?{_FOLLOW_UP}|last_?(?:contact|known_?alive|seen|visit|news)"
@@ -41,10 +41,17 @@ FOLLOW_UP_TIME = f"{_PREFIX}{_FOLLOW_UP}{_SUFFIX}"
 VAGUE_TIME = f"(?:time(?:_?to_?event)?|aval){_SUFFIX}"
 VITAL_STATUS = (
     "(?:donor_)?vital_?status(?:_at_date_of_last_contact)?|surv(?:ival)?_?(?:status|event)"
-    "|(?:is_)?(?:dead|death|died|deceased|alive)(?:_(?:event|status|ind))?"
+    "|(?:is_)?(?:dead|death|died|deceased|alive|living|survived)"
+    "(?:_(?:event|status|ind|from_any_cause))?"
 )
 VAGUE_EVENT = f"event|status|fustat|{_CENSORING}"
-MEANS_CENSORED = r"(?:.*_)?(?:cnsr|censored|alive)(?:_.*)?|.*cnsr"  # 1 is no event
+_RELAPSE = "relapse|recurrence|progression|metastasis"
+RELAPSE_TIME = (
+    f"(?:{_UNIT}|time|date)_(?:to|of)_(?:{_RELAPSE}){_SUFFIX}"
+    f"|(?:{_RELAPSE})_(?:time|date|{_UNIT}){_SUFFIX}|ttp|ttr"
+)
+RELAPSE_EVENT = f"(?:{_RELAPSE})(?:_(?:{_EVENT}))?"
+MEANS_CENSORED = r"(?:.*_)?(?:cnsr|censored|alive|living|survived)(?:_.*)?|.*cnsr"  # 1 is no event
 MAY_MEAN_CENSORED = r".*(?:censor(?:ing)?|cens)(?:_.*)?"  # 1 is used both ways
 
 # ICGC's dictionary gives its two in days.
@@ -69,7 +76,7 @@ _OUTCOME = re.compile(
     f"(?!(?:{'|'.join(BARE.values())}|surv(?:ival)?|{_FOLLOW_UP})$)"  # EFS is also a gene
     f"(?:{'|'.join([*TIMES.values(), *EVENTS.values(), SURVIVAL_TIME, FOLLOW_UP_TIME])}"
     f"|{TIME_TO_DEATH}|{TIME_LAST_SEEN}|{DEATH_DATE}|(?:donor_)?(?:vital|survival)_?status"
-    f"|(?:{_UNIT}|time)_to_(?:relapse|recurrence|progression|event|metastasis){_SUFFIX})"
+    f"|(?!tt[pr]$)(?:{RELAPSE_TIME})|time_to_event|death|died|deceased)"  # TTR is a gene
 )
 _LEGEND = re.compile(r"\s*[(\[][^)\]]*\d[^)\]]*[)\]]")  # as in "status (1 = dead)"
 

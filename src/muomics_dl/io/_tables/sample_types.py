@@ -26,7 +26,8 @@ _NOT_TUMOR = re.compile(
 _MEANINGS = {
     word: meaning
     for meaning, text in {
-        "normal": "normal normals n nat healthy control controls ctrl adjacent uninvolved germline",
+        "normal": "normal normals n nt nat healthy control controls ctrl adjacent "
+        "uninvolved germline",
         "metastasis": "metastasis metastases metastatic met mets",
         "recurrence": "recurrence recurrent recurred relapse relapsed progression progressed",
         "primary": "primary initial diagnosis tp",
