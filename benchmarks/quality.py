@@ -54,7 +54,7 @@ def swaps(data: Path) -> None:
             )
 
 
-def labels(values: pd.DataFrame, k: int, seed: int = 0) -> pd.Series:
+def labels(values: pd.DataFrame, k: int | None, seed: int = 0) -> pd.Series:
     adata = AnnData(values)
     mu.tl.subtype(adata, k=k, rng=seed)
     return adata.obs["subtype"]
@@ -79,10 +79,11 @@ def forms(data: Path) -> None:
             "log2": np.log2(counts + 1),
             "negatives": counts.mask(rng.random(counts.shape) < 0.005, -rng.random(counts.shape)),
         }
-        first = labels(counts, k)
-        scores = {form: ari(first, labels(values, k)) for form, values in others.items()}
-        scores["another seed"] = ari(first, labels(counts, k, seed=1))
-        print(name, {form: round(score, 2) for form, score in scores.items()}, flush=True)
+        for asked in (k, None):
+            first = labels(counts, asked)
+            scores = {form: ari(first, labels(values, asked)) for form, values in others.items()}
+            scores["another seed"] = ari(first, labels(counts, asked, seed=1))
+            print(name, f"k={asked}", {form: round(x, 2) for form, x in scores.items()}, flush=True)
 
 
 def planted(_: Path) -> None:

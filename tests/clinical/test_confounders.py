@@ -154,7 +154,8 @@ def test_plot_draws_the_table(mdata):
     mdata.obs["plate"] = mdata.obs["group"]
     table = assess(mdata, groupby="group")
     assert {"plate", "sex", "rna_depth", "assay_pattern"} <= set(table.index)
-    table = table[(table["role"] != "unknown") | table["strength"].isin(["strong", "moderate"])]
+    others = table.query("role == 'unknown' and strength in ['strong', 'moderate']")
+    table = pd.concat([table.query("role != 'unknown'"), others])
     ax = mu.pl.confounders(mdata)
     bars = sorted(ax.patches, key=lambda bar: bar.get_y())
     assert_allclose([bar.get_width() for bar in bars], table["effect"].dropna())

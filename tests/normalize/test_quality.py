@@ -1,5 +1,8 @@
 """pp.qc finds what was planted, and nothing else."""
 
+import lzma
+from pathlib import Path
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -129,11 +132,11 @@ def test_flags_survive_saving_and_subsets_but_not_new_values(spoiled, round_trip
             mu.get.qc(saved)
 
 
-@pytest.mark.parametrize(("size", "n_outliers"), [(5, 0), (3, 3)])
-def test_five_patients_who_are_alike_are_a_subtype(size, n_outliers):
+@pytest.mark.parametrize(("size", "spread", "n_outliers"), [(5, 0.5, 0), (6, 4, 0), (3, 0.5, 3)])
+def test_five_patients_who_are_alike_are_a_subtype(size, spread, n_outliers):
     values, rng = assays(), np.random.default_rng(2)
-    values["mirna"][:size] += rng.choice([-8, 8], 120)
-    values["mirna"][:size] += rng.normal(0, 0.5, (size, 120))
+    values["mirna"][:size] += rng.choice([-5, 5], 120)
+    values["mirna"][:size] += rng.normal(0, spread, (size, 120))
     assert len(flags(checked({"mirna": values["mirna"]}))) == n_outliers
 
 
@@ -214,3 +217,11 @@ def test_the_plot_and_the_report_show_the_flags(spoiled):
         "4 samples shaped no group and 1 repeated patient did not count as evidence."
     )
     assert list(_quality.quality(study))[1].frame["Failed"].tolist() == ["0", "1", "2"]
+
+
+def test_a_cohort_that_an_earlier_release_normalised_can_be_checked(tmp_path):
+    frozen = Path(__file__).parents[1] / "frozen" / "format_1" / "cohort.h5mu.xz"
+    (tmp_path / "old.h5mu").write_bytes(lzma.decompress(frozen.read_bytes()))
+    mdata = mu.io.read_cohort(tmp_path / "old.h5mu")
+    mu.pp.qc(mdata)
+    assert len(mu.get.qc(mdata)) == sum(adata.n_obs for adata in mdata.mod.values())

@@ -50,7 +50,7 @@ def normalize_for(
         return training_inputs(data, mods, preset)
     scalers = _complete_scalers(data, mods, preset, normalized_mods(data, mods, automatic=False))
     scalers, inputs, sizes = _normalized(data, scalers)
-    if all(scaler.settings.scale == "zscore" for scaler in scalers.values()):
+    if not _follows_a_paper(data, scalers):
         check_samples(data, scalers, inputs, sizes)
     return scalers, _to_train_on(data, scalers, inputs)
 
@@ -182,8 +182,13 @@ def _normalized(
     return scalers, normalized_inputs(data, scalers, sizes=sizes), sizes
 
 
+def _follows_a_paper(data: Data, scalers: Mapping[str, Scaler]) -> bool:
+    """Say whether a preset prepared the values: the papers left no sample out."""
+    return any(normalized_mods(data, list(scalers), preset=preset) for preset in PRESETS)
+
+
 def _to_train_on(data: Data, scalers: Mapping[str, Scaler], inputs: Inputs) -> Inputs:
-    if all(scaler.settings.scale == "zscore" for scaler in scalers.values()):
+    if not _follows_a_paper(data, scalers):
         inputs = without_bad_samples(data, inputs)
     return inputs.with_modalities(every=any(x.settings.complete for x in scalers.values()))
 

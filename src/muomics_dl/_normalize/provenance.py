@@ -71,11 +71,11 @@ def saw_other_patients(data: Data, mod: str, values: Matrix, record: Mapping[str
 
 
 def checksums(adata: AnnData) -> Array:
-    """Return each row's checksum as it was when the modality was last normalised."""
+    """Return each row's checksum as it was when the modality was last normalised; 0 in format 1."""
     return (
         np.asarray(adata.obsm[_PATIENTS])[:, 1]
         if _PATIENTS in adata.obsm
-        else np.full(adata.n_obs, np.nan)
+        else np.zeros(adata.n_obs)
     )
 
 

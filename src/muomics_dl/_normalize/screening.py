@@ -8,7 +8,7 @@ from .._data import Data
 from .inputs import Inputs, ModalityInputs
 from .provenance import checksums
 
-KEY = "qc"  # in the cohort's uns, and in each modality's obsm
+KEY = "sample_qc"  # in the cohort's uns, and in each modality's obsm
 
 _MARKS = ("outlier", "mismatch", "keep")
 

@@ -68,7 +68,7 @@ def select_features(
         )
         ranked = waiting[order[:wanted]]
         bar = summary["robust_sd"][order[wanted - 1]] if len(order) >= wanted else 0
-        n_next = min(np.count_nonzero(spread[waiting[n_done:]] * _ROUNDING >= bar), 2 * n_next)
+        n_next = min(int(np.sum(spread[waiting[n_done:]] * _ROUNDING >= bar)), 2 * n_next)
     reasons[ranked] = ""
     ranked = ranked[_by_name(features[ranked])]
     selected = pd.DataFrame(described[:-1, ranked].T, features[ranked], _SUMMARIES)

@@ -135,8 +135,9 @@ def methods(study: Study) -> Iterator[str]:
         "A sample was taken to have failed if it detected under "
         f"{measures.LEAST_DETECTION:.0%} as many features as the median sample, or had under "
         f"{measures.LEAST_DEPTH:.0%} of its depth. It was an outlier if its fourth nearest "
-        f"neighbour was over {1 / likeness.MAX_LIKENESS:.1f} times as far as is typical, and four "
-        "robust standard deviations further on a log scale. Two samples were duplicates if they "
+        f"neighbour was over {1 / likeness.MAX_LIKENESS:.1f} times as far as is typical and four "
+        f"robust standard deviations further on a log scale, or {1 / likeness.SURE_LIKENESS:.1f} "
+        "times as far, unless five samples departed alike. Two samples were duplicates if they "
         f"lay within {likeness.COPY_RATIO} of that distance of each other. Swaps were sought by "
         "predicting each assay from the patient's others, by leave-one-out ridge regression."
     )

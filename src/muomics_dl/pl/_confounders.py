@@ -1,5 +1,6 @@
 """Technical factors against the groups."""
 
+import pandas as pd
 from matplotlib.axes import Axes
 
 from .. import _data, get
@@ -7,8 +8,15 @@ from .._clinical.confounding import STRONG_EFFECT
 from .._utils.text import format_p
 from . import _style
 
+_LEGEND = {"none": "not significant", "other": "may be biology"}
 _MOST_OTHERS = 8
-_COLORS = {"strong": "#d55e00", "moderate": "#e69f00", "weak": "#56b4e9", "none": _style.GREY}
+_COLORS = {
+    "strong": "#d55e00",
+    "moderate": "#e69f00",
+    "weak": "#56b4e9",
+    "none": _style.GREY,
+    "other": "#44aa99",
+}
 
 
 @_style.plot
@@ -21,7 +29,7 @@ def confounders(
 ) -> Axes:
     """Draw each factor's effect size, over all groups and for the group that it affects most.
 
-    Every technical factor is drawn, and up to eight other columns that the groups follow.
+    Every technical factor is drawn, then up to eight other columns that the groups follow.
 
     Parameters
     ----------
@@ -46,7 +54,9 @@ def confounders(
     if "role" in table:  # of the columns that are not technical, only the closest few
         other = table[table["role"] == "unknown"]
         closest = other[other["strength"].isin(["strong", "moderate"])].head(_MOST_OTHERS)
-        table = table.drop(other.index.difference(closest.index)).reset_index(drop=True)
+        table = pd.concat(
+            [table.drop(other.index), closest.assign(strength="other")], ignore_index=True
+        )
     ax = _style.axes(ax, width or _style.PAGE, max(2.0, 0.8 + 0.22 * len(table)))
     tested = table[table["strength"] != "untested"]
     handles, labels = [], []
@@ -54,7 +64,7 @@ def confounders(
         rows = tested[tested["strength"] == strength]
         if len(rows):
             handles.append(ax.barh(rows.index, rows["effect"], height=0.65, color=color))
-            labels.append("not significant" if strength == "none" else strength)
+            labels.append(_LEGEND.get(strength, strength))
     points = ax.scatter(tested["group_effect"], tested.index, 14, _style.INK, marker="D", zorder=3)
     line = ax.axvline(STRONG_EFFECT, color=_style.INK, linestyle=":", linewidth=1)
     for place, row in enumerate(table.itertuples()):

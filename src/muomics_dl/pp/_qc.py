@@ -35,7 +35,7 @@ def qc(
 
     Returns
     -------
-    Nothing. Writes each modality's ``obsm["qc"]``, and ``uns["qc"]``;
+    Nothing. Writes each modality's ``obsm["sample_qc"]``, and ``uns["sample_qc"]``;
     :func:`muomics_dl.get.qc` reads them.
 
     Examples

@@ -7,7 +7,7 @@ import numpy as np
 from ..._utils.arrays import Array, block_slices
 
 _EXACT_PATIENTS = 1500  # up to here, every pair is compared
-_SKETCH_VALUES, _LEAST_WIDTH = 2**22, 256
+_SKETCH_VALUES, _LEAST_WIDTH = 2**21, 384
 _N_TREES = 4
 
 

@@ -7,13 +7,15 @@ from .geometry import Samples
 
 LEAST_GROUP = 5  # samples that resemble each other are a subtype, however rare
 MAX_LIKENESS = 0.55  # of an outlier
-COPY_RATIO = 0.4
+SURE_LIKENESS = 0.35  # below this, however much the others vary
+COPY_RATIO = 0.55
 
 N_NEIGHBOURS = 2 * (LEAST_GROUP - 1)
 
 _LEAST_Z = 4
 _EXACT_COPY_RATIO = 0.1
-_MOST_REACH = 1.5
+_MOST_REACH = 1.2
+_UNUSUAL, _MOST_UNUSUAL, _SHARED_COSINE = 1.4, 2000, 0.3
 _CLIPPED = 2.5
 _CHANCE_COPIES = 0.01  # in a whole cohort
 
@@ -26,10 +28,17 @@ def outliers(samples: Samples, distances: Array) -> tuple[Array, Array]:
     reach = distances[:, LEAST_GROUP - 2].clip(min=1e-6)
     typical = np.median(reach)
     spread = 1.4826 * np.median(np.abs(np.log(reach / typical)))
-    limit = typical * max(1 / MAX_LIKENESS, np.exp(_LEAST_Z * spread))
+    limit = typical * np.clip(np.exp(_LEAST_Z * spread), 1 / MAX_LIKENESS, 1 / SURE_LIKENESS)
     far = np.flatnonzero(reach > limit)
     reach[far] = samples.exact_distances(far, LEAST_GROUP - 1)[:, -1]
-    return typical / reach, reach > limit
+    is_outlier = reach > limit
+    # The members of a subtype may be far apart, and still depart from the cohort the same way.
+    unusual = np.argsort(-reach)[: min(_MOST_UNUSUAL, np.sum(reach > _UNUSUAL * typical))]
+    if len(unusual) >= LEAST_GROUP:
+        directions = samples.points[unusual] / np.sqrt(samples.squares[unusual, None])
+        shared = directions @ directions.T > max(_SHARED_COSINE, 3 / np.sqrt(samples.n_features))
+        is_outlier[unusual[shared.sum(axis=1) >= LEAST_GROUP]] = False
+    return typical / reach, is_outlier
 
 
 def copies(samples: Samples, neighbours: Array, distances: Array) -> Array:

@@ -29,7 +29,7 @@ def measure(values: Matrix, scaler: Scaler, sizes: Array | None) -> tuple[pd.Dat
         n_detected = (
             n_finite if floor is None else np.count_nonzero(finite & (block > floor), axis=1)
         )
-        n_zeros += np.count_nonzero(block == 0) if floor is None else 0
+        n_zeros += int(np.count_nonzero(block == 0)) if floor is None else 0
         is_flat = np.fmax.reduce(block, axis=1) == np.fmin.reduce(block, axis=1)
         totals = block.sum(axis=1, where=True if finite.all() else finite)
         parts.append(

@@ -57,7 +57,7 @@ def apparent_sex(
     values = values.restrict(recorded.index)
     named = [_genes(values, settings, names) for names in (_MALE_GENES, _FEMALE_GENES)]
     if min(is_male.sum(), is_female.sum()) < _LEAST_OF_A_SEX:
-        return _among_one_sex(*named, is_male.sum() > is_female.sum())
+        return _among_one_sex(named[0], named[1], are_men=bool(is_male.sum() > is_female.sum()))
     scores = [
         found if genes is None else genes
         for genes, found in zip(named, _markers(normalized, is_male, is_female), strict=True)
@@ -104,7 +104,7 @@ def _place(score: Array, is_male: Array, is_female: Array) -> Array | None:
     return (score - women) / (men - women)
 
 
-def _among_one_sex(y_genes: Array | None, xist: Array | None, are_men: bool) -> Array | str:
+def _among_one_sex(y_genes: Array | None, xist: Array | None, *, are_men: bool) -> Array | str:
     """Find the samples that express the other sex's genes, and not the cohort's."""
     if y_genes is None or xist is None:
         return ""
