@@ -71,6 +71,12 @@ def test_a_failed_assay_gets_no_label(trained, cohort):
     ]
 
 
+def test_a_code_for_missing_is_not_ranked(trained, cohort):
+    cohort.X[::3, ::5] = -999
+    with pytest.raises(ValueError, match="code for a missing value"):
+        trained.predict(cohort)
+
+
 def test_a_failed_assay_leaves_the_others_to_decide(new, model):
     name = new["rna"].obs_names.intersection(new["methylation"].obs_names)[0]
     without = model.predict(new, mods=["methylation", "protein"]).probabilities.loc[name]

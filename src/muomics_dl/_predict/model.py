@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
+from .._data._kinds import Bulk
 from .._encode.encoder import Encoder
 from .._encode.model_file import checksum, write_state
 from .._nn.state import under
 from .._normalize.inputs import Inputs, matching_modalities
+from .._normalize.refusals import refuse_codes
 from .._normalize.screening import counted_once
 from .._stats.columnwise import threads_from_blas
 from .._utils.arguments import Names
@@ -218,7 +220,10 @@ class Model:
             mod: Vocabulary(features, self._layer(mod), self.aliases.get(mod, {}))
             for mod, features in self.features.items()
         }
-        return matched(mdata, wanted, mods, feature_map)
+        data, names = matched(mdata, wanted, mods, feature_map)
+        for mod, name in names.items():
+            refuse_codes(Bulk(_data.matrix(mdata, name, self._layer(mod))))
+        return data, names
 
     def _layer(self, mod: str) -> str | None:
         return (
