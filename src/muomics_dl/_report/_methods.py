@@ -92,7 +92,7 @@ def _marker_test(params: dict[str, Any]) -> str:
         and params["method"] != "wilcoxon"
         and "with no p-value allowed below that of a second test that resists outliers",
     ]
-    return ", ".join(filter(None, parts))
+    return ", ".join(str(part) for part in parts if part)
 
 
 def _count_filter(params: dict[str, Any]) -> str:

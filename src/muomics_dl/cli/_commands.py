@@ -1,6 +1,7 @@
 """What each command does, once its options and its output folder have been checked."""
 
 from dataclasses import replace
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,10 @@ def _run(settings: CommandSettings, console: Console, results: Results) -> None:
     model, training = subtypes(settings, mdata, key, console)
     study = Study(mdata, key, tests.skipped, settings.compare_with)
     tests.run(study, results)
-    if len(model.groups) > 1:
+    if len(model.groups) > 1 and "importance" not in training.results[""]:
         with tests.attempt("importance", "The assays' importance was not measured"):
             tl.importance(mdata, model)
+            training.results[""].append("importance")  # it changes only with the model
     results.write(study, model, training)
 
 
@@ -111,16 +113,18 @@ def _label(settings: CommandSettings, console: Console, results: Results) -> Non
     study = Study(mdata, _predicted_column(mdata, key))
     if tests:
         console.step("Validating")
-        outcome = dict(zip(("time", "event"), next(iter(tests.endpoints.values())), strict=True))
-        tl.validate(mdata, model, reference=reference, rng=settings.seed, **labelling, **outcome)
+        time, event = tests.endpoints["survival"]
+        labelling |= {"time": time, "event": event}
+        tl.validate(mdata, model, reference=reference, rng=settings.seed, **labelling)
         study = replace(study, skipped=tests.skipped, compare_with=settings.compare_with)
         tests.run(study, results)
     results.write(study)
 
 
 def _is_small(cohort: Path | None) -> bool:
-    paths = [] if cohort is None else [cohort, *cohort.glob("*")]
-    return sum(path.stat().st_size for path in paths if path.is_file()) < _SMALL_BYTES
+    paths = chain([cohort], cohort.rglob("*")) if cohort else ()
+    sizes = accumulate(path.stat().st_size for path in paths if path.is_file())
+    return all(size < _SMALL_BYTES for size in sizes)
 
 
 def _spare_memory(mdata: Data, helper: Helper) -> None:
@@ -131,7 +135,7 @@ def _spare_memory(mdata: Data, helper: Helper) -> None:
 def _warm_up() -> None:
     """Load what the tests and the figures need, while the first process trains."""
     warm_up()
-    for package, names in ((tl, ("survival", "clinical", "confounders")), (pl, pl.__all__)):
+    for package, names in ((tl, ["survival", "clinical", "confounders"]), (pl, dir(pl))):
         for name in names:
             getattr(package, name)
 

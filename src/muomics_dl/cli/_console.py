@@ -17,6 +17,12 @@ _ARGUMENT = re.compile(
     r"|batch|keep|regress_out|feature_map|n_features|features|groupby)=(True\b|(?=\S)"
     r"(?![.,;](\s|$)|\))(?P<valued>)|)"
 )
+_CALLS = {
+    r"(?:mu\.)?pp\.normalize\((?:mdata, )?((?:batch|regress_out)=[^()]*)\)": r"\1",
+    r"mu\.io\.add_clinical\(mdata, table\)(, or name [^.]*)?": "--clinical",
+    r"mu\.(tl\.confounders|get\.qc)\b(\([^()]*\))?": "the report",
+    r" \(or settings=\)": "",
+}
 _ADVICE = re.compile(r"\bmu\.|\w=|--\w")
 
 
@@ -27,9 +33,8 @@ def in_shell_terms(message: object) -> str:
         return f"--{found[1].replace('_', '-')}{'' if found['valued'] is None else ' '}"
 
     text = str(message)
-    text = re.sub(
-        r"(?:mu\.)?pp\.normalize\((?:mdata, )?((?:batch|regress_out)=[^()]*)\)", r"\1", text
-    )
+    for call, in_the_shell in _CALLS.items():
+        text = re.sub(call, in_the_shell, text)
     return _ARGUMENT.sub(option, " ".join(text.split()))
 
 

@@ -1,6 +1,5 @@
 """Reading a cohort as the options say, and showing what was decided."""
 
-import csv
 import shutil
 import textwrap
 from pathlib import Path
@@ -11,6 +10,9 @@ from .._data import Data
 from .._report._words import counted
 from .._utils.errors import examples
 from ..io._cohort_file import write_draft
+from ..io._decisions import Reading
+from ..io._settings import CohortSettings
+from ..io._tables.cells import open_sheet
 from ._console import Console
 from ._run_table import with_run_table
 from ._settings import PROGRAM, CommandSettings
@@ -26,30 +28,28 @@ def read(settings: CommandSettings, source: Path | None = None, **overrides: Any
 
 
 def read_names(path: Path | None) -> list[str]:
-    """Read a file with a name on each line."""
-    lines = path.read_text(encoding="utf-8-sig").splitlines() if path else []
-    names = [line.strip().strip('"') for line in lines if line.strip() and line[0] != "#"]
-    if path and not names:
-        raise ValueError(f"{path} holds no name. Put one on each line.")
-    return names
+    """Read the first column of a file as names."""
+    return [row[0] for row in _rows(path) if row[0]] if path else []
 
 
 def read_pairs(path: Path | None) -> dict[str, str] | None:
     """Read a table of two columns as a mapping. A header is harmless, as it matches nothing."""
     if path is None:
         return None
-    lines = path.read_text(encoding="utf-8-sig").splitlines()
-    for delimiter in "\t;, ":
-        rows = [row for row in csv.reader(lines, delimiter=delimiter) if any(row)]
-        if {len(row) for row in rows} == {2}:
-            break
-    else:
-        raise ValueError(f"{path} must have two columns: the cohort's ids, then the model's.")
     pairs: dict[str, str] = {}
-    for ours, theirs in ([cell.strip() for cell in row] for row in rows):
-        if ours and theirs and pairs.setdefault(ours, theirs) != theirs:
-            raise ValueError(f"{path} maps {ours!r} to both {pairs[ours]!r} and {theirs!r}.")
+    for name, *others in _rows(path):
+        if len(others := [cell for cell in others if cell]) > 1:
+            raise ValueError(f"{path} must have two columns: the cohort's ids, then the model's.")
+        if name and others and pairs.setdefault(name, others[0]) != others[0]:
+            raise ValueError(f"{path} maps {name!r} to both {pairs[name]!r} and {others[0]!r}.")
+    if not pairs:
+        raise ValueError(f"{path} must have two columns: the cohort's ids, then the model's.")
     return pairs
+
+
+def _rows(path: Path) -> list[list[str]]:
+    with open_sheet(path, Reading(CohortSettings()).file(path)) as sheet:
+        return [cells for _, cells in sheet.rows() if not cells[0].startswith("#")]
 
 
 def check_columns(mdata: Data, option: str, names: list[str]) -> None:

@@ -76,7 +76,8 @@ class Results:
         is_panel = self.settings.command == "signature"
         titles = PANEL_SECTIONS if is_panel else list(SECTIONS)
         self._submit(study, titles)
-        output, record = Output.of(self.settings), {"options": asdict(self.settings)}
+        output = Output.of(self.settings)
+        record: dict[str, object] = {"options": asdict(self.settings)}
         with output.drafting(record) as draft:
             if model is not None:
                 model.save(draft / MODEL)
@@ -109,8 +110,8 @@ def _save_files(sections: list[Section], draft: Path, output: Output) -> None:
 
 def _summary(answer: Answer) -> str:
     lines = [f"{answer.headline}.", textwrap.fill(answer.meaning, _WIDTH)]
-    indents = {"initial_indent": "  ", "subsequent_indent": "    "}
-    lines += [textwrap.TextWrapper(_WIDTH, **indents).fill(line) for line in answer.details]
+    indented = textwrap.TextWrapper(_WIDTH, initial_indent="  ", subsequent_indent="    ")
+    lines += map(indented.fill, answer.details)
     width = max((len(finding.question) for finding in answer.findings), default=0)
     lines += ["", *(f"  {found.question:{width}}  {found.answer}" for found in answer.findings)]
     return "\n".join(lines).rstrip()

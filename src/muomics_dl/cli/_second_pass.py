@@ -16,6 +16,7 @@ import pandas as pd
 from .. import __version__, _data, io, models, tl
 from .._data import Data
 from .._data._fingerprints import column_digest
+from .._normalize.scaler_store import normalized_mods
 from .._report._words import listed
 from .._utils.errors import examples
 from ._console import Console
@@ -51,6 +52,8 @@ def _training_inputs(settings: CommandSettings, mdata: Data, key: str) -> dict[s
         "--keep": sorted(settings.keep),
         "--regress-out": columns(list(settings.regress_out)),
     }
+    if settings.cohort and settings.cohort.is_file() and normalized_mods(mdata):
+        inputs["the h5mu"] = _file_digest(settings.cohort)  # training takes its scaling as it is
     if settings.preset == "young2017":
         normals = read_normals(settings)
         inputs["the normal tissue"] = [values(normals, mod) for mod in _data.modalities(normals)]
@@ -116,12 +119,13 @@ def subtypes(
 
 def file_digests(folder: Path) -> dict[str, str]:
     """Digest the two files that a later pass reads."""
-    digests = {}
-    for name in (MODEL, COHORT):
-        if (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return digests
+    paths = (folder / name for name in (MODEL, COHORT))
+    return {path.name: _file_digest(path) for path in paths if path.is_file()}
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _holders(mdata: Data) -> dict[str, Data]:

@@ -89,7 +89,8 @@ def _discretize(settings: CommandSettings, mdata: Data) -> list[str] | None:
     cna = "cna" if "cna" in present and "cna" not in settings.test_only else None
     named = clustered_mods(settings, mdata) if settings.mods or settings.test_only else []
     mods = [mod for mod in named if mod != cna]
-    for mod in mods or [None]:
+    chosen: list[str | None] = [*mods] or [None]
+    for mod in chosen:
         pp.discretize(mdata, mod, normals=normals, cna=cna)
         pp.filter_bernoulli(mdata, mod)
     return mods or None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 
@@ -101,7 +101,8 @@ class Tests:
                 )
 
     def _find_markers(self, mdata: Data, groupby: str, groups: list[str]) -> list[str]:
-        tested, preset = [], "gu2019" if self.settings.preset == "gu2019" else None
+        tested = []
+        preset: Literal["gu2019"] | None = "gu2019" if self.settings.preset == "gu2019" else None
         for mod in _data.modalities(mdata):
             with self.attempt("differential", f"{mod} has no markers"):
                 exclude = self.excluded.get(mod)
