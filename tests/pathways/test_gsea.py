@@ -15,6 +15,8 @@ from muomics_dl._pathways.gene_sets import GeneSets
 from muomics_dl._pathways.overlap import leading_sets
 from muomics_dl._pathways.random_sets import against_random_sets
 from muomics_dl._pathways.ranked import GseaSettings, gsea_table
+from muomics_dl._report import _biology
+from muomics_dl._report._study import Study
 
 ORACLE = Path(__file__).parents[1] / "oracles" / "gseapy"
 SETS = json.loads((ORACLE / "sets.json").read_text())
@@ -118,6 +120,16 @@ def test_methylation_is_more_or_less_methylated():
     for table in (mu.get.gsea(mdata), mu.get.enrich(mdata)):
         words = dict(zip(table["direction"], table["change"], strict=True))
         assert words == {"up": "more methylated", "down": "less methylated"}
+
+
+def test_the_methods_name_the_collection_after_its_file(tmp_path):
+    path = tmp_path / "Hallmarks.gmt"
+    path.write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items()))
+    mdata = cohort()
+    mu.tl.differential(mdata)
+    mu.tl.gsea(mdata, gene_sets=path, n_permutations=200)
+    (sentence,) = _biology.methods(Study(mdata, "subtype"))
+    assert "the Hallmarks collection that had 10 to 500 tested genes" in sentence
 
 
 def test_gsea_survives_saving_and_renaming_and_goes_stale(by_statistic, round_trip):

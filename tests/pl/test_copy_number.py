@@ -6,6 +6,9 @@ from matplotlib.colors import to_hex
 
 import muomics_dl as mu
 from muomics_dl._pathways.genome import locate
+from muomics_dl._report import _biology
+from muomics_dl._report._blocks import Table
+from muomics_dl._report._study import Study
 from muomics_dl.pl import _style
 
 BANDS = {
@@ -75,6 +78,17 @@ def test_copies_that_a_reader_declared_are_neutral_at_two_however_many_are_lost(
     adata = glioma(lambda ratios: np.rint(2**ratios))
     adata.uns["copy_number_scale"] = "copies"
     assert "quiet (n = 20; 100% altered)" in [t.get_text() for t in mu.pl.copy_number(adata).texts]
+
+
+def test_the_report_counts_and_names_events():
+    adata = glioma()
+    mu.tl.differential(adata)
+    table = next(b for b in _biology.markers(Study(adata, "subtype")) if isinstance(b, Table)).frame
+    rows = table.set_index("Group")
+    assert rows[["Higher", "Lower"]].to_numpy().tolist() == [[0, 2], [0, 0], [1, 1]]
+    assert rows.loc["wild", "Leading markers"] == (
+        "chr7 gain (EGFR) in 100%; 9p21.3 loss (CDKN2A) in 75%"
+    )
 
 
 def test_cytobands_are_put_in_the_genomes_order():

@@ -43,7 +43,10 @@ def markers(study: Study) -> Iterator[Block]:
         )
     table = pd.concat(_by_group(study, mod, result) for mod, (_, result) in found.items())
     table["Assay"] = table["Assay"].mask(table["Assay"].duplicated(), "")
-    yield Table("The significant features of each group, and the leading ones.", table)
+    caption = "The significant features of each group, and the leading ones."
+    if _tested_with(study, "copy_number"):
+        caption += " Copy number is counted in events: gains and losses."
+    yield Table(caption, table)
     for mod, (_, result) in found.items():
         description = f"Every feature of {mod}, tested in each group"
         yield Download(f"markers_{mod}", description, result.table("features"))
@@ -56,6 +59,11 @@ def _by_group(study: Study, mod: str, result: Result) -> pd.DataFrame:
         group: _name_markers(rows.head(_MARKERS_NAMED)) for group, rows in ranked.groupby("group")
     }
     tested = groups["n_tested"] > 0
+    if "share" in ranked:  # DNA that is merely neutral is not "higher"
+        events = ranked.value_counts(["change", "group"])
+        for column, change in (("n_up", "gain"), ("n_down", "loss")):
+            counts = [events.get((change, group), 0) for group in groups["group"]]
+            groups = groups.assign(**{column: counts})
     return pd.DataFrame(
         {
             "Assay": mod,

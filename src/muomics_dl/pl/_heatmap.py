@@ -93,7 +93,7 @@ def heatmap(
     if n_features is None:
         rows = _DEFAULT_ROWS if ax is None else _rows_that_fit(ax) - header_rows
         each = (rows / len(names) - HEADING_ROWS * (ax is not None)) / labels.nunique()
-        n_features = int(np.clip(each, 1, _MOST_A_GROUP))
+        n_features = int(np.clip(each + 0.4 * (ax is None), 1, _MOST_A_GROUP))
     check_count("n_features", n_features)
 
     blocks = {}
