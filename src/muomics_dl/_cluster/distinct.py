@@ -22,6 +22,8 @@ _STRAYS = 0.1  # the share of a group that may lie across an earlier border
 _SIZE_BONUS = 0.2  # a group's dense core scores above the whole group, which we want
 _RELATED = 0.1  # the cosine from which two groups lie on the same side of the cohort
 
+_Cache = tuple[dict[bytes, Discriminant], dict[tuple[bytes, bytes], float]]
+
 
 class Group(NamedTuple):
     """Some patients, as a boolean mask, and their separation."""
@@ -65,11 +67,11 @@ def find_distinct(discriminant: Discriminant) -> DistinctGroups:
     ranked = [Group(groups[place], float(separations[place])) for place in order]
     # Groups that cut across each other, as batches and subtypes do, cannot all be reported. So
     # the best group that a choice leaves out gets to go first, and the most evidence wins.
-    restricted: dict[bytes, Discriminant] = {}
+    cache: _Cache = ({}, {})
     choices: list[DistinctGroups] = []
     rivals = ranked
     while len(choices) < _N_CHOICES and (not choices or rivals):
-        chooser = _Chooser(discriminant, restricted)
+        chooser = _Chooser(discriminant, cache)
         for candidate in (*rivals[:1], *ranked):
             chooser.consider(candidate)
         choices.append(chooser.found)
@@ -97,12 +99,12 @@ def _settled(found: DistinctGroups, discriminant: Discriminant) -> DistinctGroup
 
 
 class _Chooser:
-    def __init__(self, discriminant: Discriminant, restricted: dict[bytes, Discriminant]) -> None:
+    def __init__(self, discriminant: Discriminant, cache: _Cache) -> None:
         self.discriminant, self.found = (
             discriminant,
             DistinctGroups(np.zeros(len(discriminant), int)),
         )
-        self._restricted = restricted
+        self._cache = cache
 
     def consider(self, candidate: Group) -> None:
         """Accept a candidate that holds whole parts, and a piece of at most one more."""
@@ -161,11 +163,13 @@ class _Chooser:
 
     def _separation(self, first: Array, second: Array) -> float:
         """Measure the gap between two sets of patients, with everyone else left out."""
-        both = first | second
-        if (key := both.tobytes()) not in self._restricted:
-            self._restricted[key] = self.discriminant.restrict(both)
-        within, group = self._restricted[key], first[None, both]
-        return float(separation(within.scores(group), group, within.present, NESTED)[0])
+        both, (fits, measured) = first | second, self._cache
+        if (key := both.tobytes()) not in fits:
+            fits[key] = self.discriminant.restrict(both)
+        if (pair := (key, first.tobytes())) not in measured:
+            within, group = fits[key], first[None, both]
+            measured[pair] = separation(within.scores(group), group, within.present, NESTED)[0]
+        return float(measured[pair])
 
     def _is_group(self, remainder: Array, piece: Array) -> bool:
         """Say whether what a piece leaves is more than the undecided between other groups."""

@@ -12,11 +12,12 @@ from .discriminant import Discriminant, class_centers, distances_to, principal_p
 from .distinct import DistinctGroups, find_distinct
 from .kmeans import evenly_spaced, one_hot
 from .profiles import ModalityValues, Profiles
-from .separation import WIDE, explained
+from .separation import DISTINCT, WIDE, explained, separation
 from .strata import Continuum, axes_for, judge_continuum
 
 MOST_SEARCHED = 1200  # patients among whom groups are sought; the others are then assigned
 
+_MOST_IN_SUBTYPE = 2 / 3  # of the cohort; a larger remainder is its bulk, and may be cut
 _SHOWN = 2.0  # sd between a group and the rest, in an assay that shows it
 
 
@@ -125,11 +126,20 @@ def gather_evidence(cohort: Cohort, axes: Array, points: Array, outliers: Array)
         parts = distances_to(centers, scores).argmin(axis=0)
         parts[sample] = distinct.parts
     is_rest = (distinct.parts == 0) & ~outliers[sample]
+    if _is_a_subtype(distinct.parts == 0, discriminant):
+        is_rest[:] = False
     rest = axes[sample[is_rest]]
     if profiles.is_ranked and len(rest) > 2:
         rest = principal_points(discriminant.kernel[is_rest][:, is_rest], axes_for(len(rest)))
     continuum = judge_continuum(rest, cohort.patterns[sample[is_rest]])
     return Evidence(profiles, kernels, discriminant, distinct, parts, continuum)
+
+
+def _is_a_subtype(remainder: Array, discriminant: Discriminant) -> bool:
+    """Say whether the patients whom no group claimed are just one more, and so are left whole."""
+    group = remainder[None]
+    alone = separation(discriminant.scores(group), group, discriminant.present)[0]
+    return bool(remainder.mean() <= _MOST_IN_SUBTYPE and alone >= DISTINCT)
 
 
 def _class_scores(

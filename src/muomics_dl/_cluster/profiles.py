@@ -57,7 +57,8 @@ class NormalScores:
             # The step between two tied values is no gap, so where it could pass for one, ties
             # are broken at random.
             levels = np.count_nonzero(counts, axis=1)
-            tied = (levels > 1) & ((levels <= _FEW_LEVELS) | (n_features < _NARROW))
+            has_spike = (n_features < _NARROW) & (counts.max(axis=1) > n_patients / 5)
+            tied = (levels > 1) & ((levels <= _FEW_LEVELS) | has_spike)
             first, count = below.take(bins[:, tied]), counts.take(bins[:, tied])
             part[:, tied] = quantiles[2 * (first + rng.integers(count)) + 1]
             center = part.mean(axis=0)

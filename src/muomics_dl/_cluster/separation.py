@@ -1,6 +1,6 @@
 """How clearly a gap parts a group from the other patients, along its discriminant.
 
-    separation = gain - 0.15 max(0, 3 - valley) - 3 / n
+    separation = gain - 0.2 max(0, needed - valley) - 3 / n
 
 The gain is large for any group far from the rest, a long tail included; the valley tells a tail
 from a group; and the last term is what a search among n patients finds by chance. The constants
@@ -17,8 +17,7 @@ DISTINCT = 0.2  # the separation that a distinct group needs
 CLOSE = 0.08  # a separation this near to that is a close call
 WIDE = 1.0  # a separation that leaves no doubt
 
-_CLEAR_VALLEY = 3.0
-_VALLEY_WEIGHT = 0.15
+_VALLEY_WEIGHT = 0.2
 _CHANCE = 3.0
 _PATCHY = 0.1
 # In hundredths of the way from the other patients' median to the group's:
@@ -42,10 +41,20 @@ def separation(scores: Array, groups: Array, present: Array, floor: float = -np.
         chance = _CHANCE * (1 if keep.all() else 2) / keep.sum()
         found = gain(placed, members) - chance - _PATCHY * (1 - present.all(axis=0).mean())
         if (hopeful := (found > floor) & (found > best)).any():
-            shortfall = _CLEAR_VALLEY - valley(placed[hopeful], members[hopeful])
+            shortfall = _needed(members[hopeful]) - valley(placed[hopeful], members[hopeful])
             found[hopeful] -= _VALLEY_WEIGHT * shortfall.clip(min=0)
         best = np.maximum(best, found)
     return best
+
+
+def _needed(groups: Array) -> Array:
+    """Return the z-score asked of a valley.
+
+    A larger group can show a deeper one, and a larger cohort has more tails with a chance dip.
+    """
+    n_patients, sizes = groups.shape[1], np.count_nonzero(groups, axis=1)
+    by_size = np.minimum(3.5, 0.75 * np.sqrt(np.minimum(sizes, n_patients - sizes)))
+    return np.maximum(by_size, 0.9 * np.log(n_patients) - 2)
 
 
 def means(scores: Array, groups: Array) -> tuple[Array, Array]:

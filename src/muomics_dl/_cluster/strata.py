@@ -4,6 +4,7 @@ The random stream here is fixed, so the answer is a function of the points and n
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from .settings import MAX_K
 # Skewed and bounded assays bend one population enough to pass any plain significance test.
 MIN_EXCESS = 0.02
 
-_SHOWN = 0.3
+_MOST_STRATA = 4  # of a smooth gradient, which has no number of its own
 _MIN_SKEW = 0.25
 _LEAST_FOR_SKEW = 40
 _MOST_PATIENTS = 2000
@@ -46,7 +47,7 @@ class Continuum:
     excess_sd: pd.Series
     is_skewed: bool
 
-    @property
+    @cached_property
     def n_strata(self) -> int:
         """One, unless there is a gradient; then the fewest strata that show half its structure."""
         is_tight = (self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS
@@ -55,7 +56,9 @@ class Continuum:
         share = self.excess / self.excess.max()
         # Overlapping clusters show as a steep rise at their number, and then a plateau.
         is_knee = ((share >= 0.9) & (share - share.shift(fill_value=0) >= 0.2)).iloc[:-2]
-        return int((is_knee if is_knee.any() else share >= _SHOWN).idxmax())
+        return int(
+            is_knee.idxmax() if is_knee.any() else min((share >= 0.5).idxmax(), _MOST_STRATA)
+        )
 
 
 def judge_continuum(points: Array, patterns: Array) -> Continuum:
