@@ -150,6 +150,6 @@ def _hazards(ax: Axes, tables: Tables) -> None:
 _PANELS = {
     "proportions": ("Subtype proportions", _proportions),
     "clusters": ("Do the clusters recur?", _clusters),
-    "markers": ("Do the markers recur?", _markers),
+    "markers": ("Do the markers agree?", _markers),
     "hazards": ("Do the hazard ratios recur?", _hazards),
 }
