@@ -17,6 +17,7 @@ def analysed(make_cohort):
     return mdata, model
 
 
+@pytest.mark.parametrize("round_trip", ["h5mu"], indirect=True)
 def test_the_names_reach_every_result_and_the_model(analysed, make_cohort, round_trip):
     before, model = analysed
     mdata = before.copy()
