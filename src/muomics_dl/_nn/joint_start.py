@@ -36,11 +36,13 @@ def linear_optimum(tops: Array, rows: Mapping[str, Array], settings: NetworkSett
     tower = np.arange(tops.shape[1]) // settings.n_axes
     inflation = np.where(tower[:, None] == tower, 1 / kept, 1.0)
     ridge = penalty(tops, settings.ridge) * np.eye(tops.shape[1])
-    columns = []
-    for place, measured in enumerate(tops[patients] for patients in rows.values()):
+    solution = np.empty((len(tower), len(tower)), tops.dtype)
+    # Modalities on the same patients share one system of equations.
+    for patients in {x.tobytes(): x for x in rows.values()}.values():
+        columns = np.repeat([np.array_equal(x, patients) for x in rows.values()], settings.n_axes)
+        measured = tops[patients]
         gram = measured.T @ measured / len(measured)
-        columns.append(np.linalg.solve(gram * inflation + ridge, gram[:, tower == place]) / kept)
-    solution = np.hstack(columns).astype(tops.dtype)
+        solution[:, columns] = np.linalg.solve(gram * inflation + ridge, gram[:, columns]) / kept
     axes = principal_axes(tops @ solution, min(*settings.joint_layers, max(2, len(tops) // 2)))
     return Optimum(axes.directions @ solution.T, axes.directions, float(axes.sd @ axes.sd))
 
