@@ -92,12 +92,12 @@ def costs(folder: Path) -> None:
 def three_tissues(folder: Path) -> MuData:
     counts, samples, copy_number = [], [], []
     for name in ("kich", "chol", "ucs"):
-        own = folder / "normals" / name
-        counts.append(pd.read_csv(own / "rna_counts.tsv.gz", sep="\t", index_col=0).T)
-        sheet = pd.read_csv(own / "samples.tsv", sep="\t", index_col=0)
+        cohort = folder / "normals" / name
+        counts.append(pd.read_csv(cohort / "rna_counts.tsv.gz", sep="\t", index_col=0).T)
+        sheet = pd.read_csv(cohort / "samples.tsv", sep="\t", index_col=0)
         samples.append(sheet.assign(normal=sheet["tissue"] != "tumor", tissue=name))
-        if (own / "cna.tsv.gz").exists():
-            ratios = pd.read_csv(own / "cna.tsv.gz", sep="\t", index_col=0).T
+        if (cohort / "cna.tsv.gz").exists():
+            ratios = pd.read_csv(cohort / "cna.tsv.gz", sep="\t", index_col=0).T
             tumours = sheet["patient"][sheet["tissue"] == "tumor"]
             copy_number.append(ratios.reindex(tumours).set_axis(tumours.index).dropna(how="all"))
     tables = {"rna": pd.concat(counts, join="inner"), "cna": pd.concat(copy_number)}

@@ -54,12 +54,12 @@ def contrastive(layer: TiedLayer, gibbs_steps: int, chains: int | None) -> Loss:
         with torch.no_grad():
             hidden = torch.bernoulli(layer.encode(batch)) if state is None else state
             for step in range(gibbs_steps):
-                dream = torch.bernoulli(torch.sigmoid(layer.logits(hidden)))
+                negative = torch.bernoulli(torch.sigmoid(layer.logits(hidden)))
                 if state is not None or step < gibbs_steps - 1:
-                    hidden = torch.bernoulli(layer.encode(dream))
+                    hidden = torch.bernoulli(layer.encode(negative))
             if state is not None:
                 state.copy_(hidden)
-        return layer.free_energy(batch).mean() - layer.free_energy(dream).mean()
+        return layer.free_energy(batch).mean() - layer.free_energy(negative).mean()
 
     return loss
 
@@ -89,12 +89,12 @@ def layerwise(
 
 
 def gu2019(
-    assays: Sequence[Tensor], make_loss: Callable[[TiedLayer], Loss], **steps: float
+    modalities: Sequence[Tensor], make_loss: Callable[[TiedLayer], Loss], **steps: float
 ) -> tuple[list[list[TiedLayer]], list[TiedLayer]]:
     """Train a tower an assay, then the joint layers."""
     trained = [
         layerwise(values, (500, 50) if values.shape[1] > 2000 else (50,), make_loss, **steps)
-        for values in assays
+        for values in modalities
     ]
     towers, tops = zip(*trained, strict=True)
     return list(towers), layerwise(torch.cat(tops, 1), (50, 10, 1), make_loss, **steps)[0]

@@ -14,21 +14,21 @@ from muomics_dl._presets import GU2019
 
 
 @torch.no_grad()
-def correlation(towers: list, joint: list, assays: list[torch.Tensor]) -> float:
-    code = torch.cat([tower[0].encode(x) for tower, x in zip(towers, assays, strict=True)], 1)
+def correlation(towers: list, joint: list, modalities: list[torch.Tensor]) -> float:
+    hidden = torch.cat([tower[0].encode(x) for tower, x in zip(towers, modalities, strict=True)], 1)
     for layer in joint:
-        code = layer.encode(code)
+        hidden = layer.encode(hidden)
     for layer in reversed(joint):
-        code = layer.logits(code).sigmoid()
-    outputs = [x[0].logits(y).sigmoid() for x, y in zip(towers, code.split(50, 1), strict=True)]
+        hidden = layer.logits(hidden).sigmoid()
+    outputs = [x[0].logits(y).sigmoid() for x, y in zip(towers, hidden.split(50, 1), strict=True)]
     return sum(
         float(torch.cosine_similarity(x - x.mean(0), y - y.mean(0), dim=0).mean())
-        for x, y in zip(assays, outputs, strict=True)
+        for x, y in zip(modalities, outputs, strict=True)
     )
 
 
-def plain_search(assays: list[torch.Tensor], grid: dict[str, list]) -> list[list[float]]:
-    halves = [[values[start::2] for values in assays] for start in (0, 1)]
+def plain_search(modalities: list[torch.Tensor], grid: dict[str, list]) -> list[list[float]]:
+    halves = [[values[start::2] for values in modalities] for start in (0, 1)]
     scores = []
     for setting in ParameterGrid(grid):
         network = plain_torch.gu2019(
@@ -51,12 +51,12 @@ def main() -> None:
     grid["learning_rate"] = grid["learning_rate"][: args.rates]
     mdata = mu.io.read_cohort(args.data / "cohorts" / "kirc_gu2019")
     mu.pp.normalize(mdata, preset="gu2019")
-    assays = [torch.tensor(mu.get.normalized(mdata, mod).to_numpy()) for mod in mdata.mod]
+    modalities = [torch.tensor(mu.get.normalized(mdata, mod).to_numpy()) for mod in mdata.mod]
     warm_up = {name: values[:1] for name, values in grid.items()} | {"epochs": [1]}
     mu.tl.search(mdata, preset="gu2019", grid=warm_up)
-    plain_search(assays, warm_up)
+    plain_search(modalities, warm_up)
     taken = seconds(lambda: mu.tl.search(mdata, preset="gu2019", grid=grid))
-    theirs = seconds(lambda: plain_search(assays, grid))
+    theirs = seconds(lambda: plain_search(modalities, grid))
     print_ratio(f"{len(ParameterGrid(grid))} settings", taken, "plain PyTorch", theirs)
 
 

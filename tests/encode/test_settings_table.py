@@ -7,7 +7,7 @@ from muomics_dl._encode.settings import SETTINGS, network_settings
 
 
 def test_the_manual_lists_every_setting_with_its_default():
-    page = (Path(__file__).parents[2] / "docs" / "networks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "network-settings.md").read_text(encoding="utf-8")
     table = page.partition("## Settings")[2].partition("\n## ")[0]
     listed = []
     for names, *cells in re.findall(r"^\| (`.+?)\|(.*?)\|(.*?)\|", table, re.MULTILINE):

@@ -117,3 +117,22 @@ def test_the_trained_layers_tighten_the_subtypes(alone):
     control = embedded({"rna": alone[0]}, joint_layers=())[0]
     widths = [silhouette_score(x, LABELS) for x in (control, without_pull, alone[1])]
     assert (np.diff(widths) > 0.02).all()
+
+
+def test_flagged_samples_do_not_shape_the_network_and_their_patients_are_embedded():
+    mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 400, "methylation": 200}, missing=0)
+    first, copy, failed = mdata.obs_names[:3]
+    for mod in mdata.mod.values():
+        mod.X[1] = mod.X[0]
+    mdata["rna"].X[2] = np.random.default_rng(0).poisson(0.05, 400)
+    mu.pp.qc(mdata)
+    mu.pp.normalize(mdata)
+    encoder = mu.tl.sda(mdata, n_members=2)
+    embedding = pd.DataFrame(mdata.obsm["X_sda"], mdata.obs_names)
+    assert embedding.notna().all(axis=None)
+    np.testing.assert_allclose(embedding.loc[copy], embedding.loc[first], atol=1e-5)
+    # A first layer's visible bias is the mean of the samples that it was set on.
+    for mod, left_out in (("rna", [copy, failed]), ("methylation", [copy])):
+        values = encoder.inputs(mdata).modalities[mod].values[~mdata.obs_names.isin(left_out)]
+        bias = encoder.stack.towers[mod][0].visible_bias[0, 0]
+        np.testing.assert_allclose(bias, values.mean(0), atol=1e-5)

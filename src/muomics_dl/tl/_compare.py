@@ -76,7 +76,7 @@ def compare(
     time, event
         The survival columns. Without the default ones, survival is left out.
     device
-        Where the networks train.
+        Where the networks train, as in :func:`~muomics_dl.tl.sda`.
     rng
         The seed.
     key_added

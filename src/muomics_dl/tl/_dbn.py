@@ -47,23 +47,31 @@ def dbn(
         With a preset the embedding is the top layer. An argument given beside it wins.
     mods, tower_layers, joint_layers
         As in :func:`~muomics_dl.tl.sda`.
-    epochs, learning_rate
-        Of each RBM.
+    epochs
+        How many passes over the patients train each restricted Boltzmann machine (RBM). Raise it if
+        the losses in :func:`~muomics_dl.pl.training` are still falling at the end.
+    learning_rate
+        The size of an RBM's gradient step. Lower it if a loss stops being finite.
     batch_size
         Patients in a step, and the number of persistent chains.
     gibbs_steps
-        The length of a chain in each step of contrastive divergence.
+        The length of a chain in each step of contrastive divergence. Longer chains give a less
+        biased gradient, and take longer.
     persistent
-        Carry the chains over from step to step, and do not restart them at the data.
-    tune_epochs, tune_learning_rate
-        Of the unrolled, untied autoencoder; 0 epochs for none.
+        Carry the chains over from step to step, and do not restart them at the data. Use it with a
+        small learning rate.
+    tune_epochs
+        How many passes then tune all layers together, as an autoencoder. Use 0 to keep the RBMs as
+        they are.
+    tune_learning_rate
+        The size of a gradient step in that tuning.
     device, rng, key_added, **settings
         As in :func:`~muomics_dl.tl.sda`.
 
     Returns
     -------
     The trained encoder, whose ``transform(mdata, level=)`` reads any hidden layer. Writes
-    ``obsm["X_dbn"]``, with NaN for a patient whom the normalisation left out, and ``uns["dbn"]``.
+    ``obsm["X_dbn"]``, with NaN for a patient who has no usable assay, and ``uns["dbn"]``.
 
     Examples
     --------

@@ -29,10 +29,9 @@ def fine_tune(
 ) -> Encoder:
     """Train a copy of an encoder further, on another cohort.
 
-    Features are matched by name, and their scaling is fitted afresh. The features and the
-    modalities that the cohort lacks are dropped from the copy. Tied layers are trained one by one
-    again, and untied ones end to end; the default model's closed forms are solved
-    again, with 100 patients drawn from the encoder standing for its first cohort.
+    Use it for a cohort of about 50 patients, which is too small to train a network well by itself.
+    Features are matched by name, and their scaling is fitted afresh. The features and the assays
+    that the cohort lacks are dropped from the copy.
 
     Parameters
     ----------
@@ -44,9 +43,14 @@ def fine_tune(
         ``"gu2019"``: a learning rate of 0.0005.
     mods
         The modalities to keep; by default, all that the cohort shares with the encoder.
-    epochs, learning_rate, batch_size
-        By default those of the encoder's last stage; with plain gradient descent, a twentieth of
-        its learning rate.
+    epochs
+        How many passes to make over the new cohort; by default, as in the encoder's last stage.
+        Fewer keep more of what the encoder had learned.
+    learning_rate
+        The size of a gradient step; by default that of the last stage, or a twentieth of it for
+        the papers' networks. Lower it if the loss stops being finite.
+    batch_size
+        How many patients enter each step; by default, as the encoder was trained.
     device, rng, key_added
         As in :func:`~muomics_dl.tl.sda`.
 

@@ -37,7 +37,8 @@ def reconstruction(
         :func:`~muomics_dl.tl.fine_tune` returned.
     held_out
         The patients on whom the encoder was not trained, to be scored apart from the others: their
-        names, a boolean mask or a boolean `obs` column. An encoder does not know who they are.
+        names, a boolean mask or a boolean `obs` column. Give it whenever you report a score,
+        since those of the training patients flatter a network.
     key_added
         The key in `uns`.
 

@@ -32,49 +32,57 @@ def sda(
 ) -> Encoder:
     """Embed the patients with a multimodal stacked denoising autoencoder.
 
-    By default each modality's first layer is set in closed form at its principal axes. The joint
-    layers above start at the best linear denoiser, and learn to restore noisy codes and assays that
-    were hidden, so every patient with at least one assay is embedded. Several members are trained,
-    and the embedding is the leading principal scores of their mean reconstruction.
+    Each assay is reduced to its weighted principal components, and counts by the structure that it
+    holds; an assay of noise is left out. Layers above them learn to predict hidden assays from the
+    others and to draw similar patients together. A patient may lack some of the assays.
 
     Parameters
     ----------
     mdata
         A cohort on which :func:`~muomics_dl.pp.normalize` has run.
     preset
-        ``"gu2019"``: tied sigmoid layers trained one by one, after
-        ``pp.normalize(preset="gu2019")``. The embedding is the single top unit. An argument given
-        beside a preset wins.
+        ``"gu2019"`` trains the network of Gu and Zhao (2019), whose embedding is a single unit. Run
+        ``pp.normalize(preset="gu2019")`` first. An argument given beside a preset overrides it.
     mods
-        The modalities to use; by default those normalised with the same preset, or else all that
-        are normalised.
+        The assays to use. By default, all that are normalised; with a preset, those normalised for
+        it.
     tower_layers
-        The sizes of each modality's trained layers, or a dictionary of them by modality.
+        The sizes of trained layers to put above each assay, as a list or a dictionary of lists by
+        assay. By default there are none. Give some to build a classic deep autoencoder.
     joint_layers
-        The sizes of the layers above the towers.
-    epochs, learning_rate, batch_size
-        Of each stage of training.
+        The sizes of the layers that join the assays, ``[64, 32]`` by default. ``[]`` gives the
+        control with no network.
+    epochs
+        How many passes training makes over the patients. Raise it if the loss in
+        :func:`~muomics_dl.pl.training` is still falling at the end.
+    learning_rate
+        The size of a gradient step. Lower it if training stops because the loss is not finite.
+    batch_size
+        How many patients enter each step. Lower it if the device runs out of memory.
     corruption
-        The probability that an input is set to zero in a step.
+        The probability that an input is set to zero in a step. Try 0.2 with `tower_layers`, so that
+        they cannot simply copy their input.
     modality_dropout
-        The probability that a whole assay is hidden in a step.
+        The probability that a whole assay is hidden in a step, 0.4 by default. Raise it if most
+        patients have only one or two of the assays.
     n_members
-        How many networks to train together and pool.
+        How many networks are trained and averaged. Raise it if two seeds give different embeddings.
     n_components
-        The embedding's dimensions; 0 for the top layer itself.
+        The number of axes in the embedding, 14 by default. Raise it if you expect more than about a
+        dozen groups. With 0 and one member, the embedding is the top layer itself.
     device
-        A torch device. By default CUDA if there is one.
+        Where to train, such as ``"cpu"`` or ``"cuda:1"``. By default, CUDA if it works.
     rng
         A seed or a generator.
     key_added
-        The key in both `obsm` and `uns`.
+        The key in both `obsm` and `uns`. Give one to keep several embeddings side by side.
     **settings
-        Any other setting in the table of :doc:`/networks`, which also lists the defaults.
+        Any other of the :doc:`/network-settings`.
 
     Returns
     -------
-    The trained encoder. Writes ``obsm["X_sda"]``, with NaN for a patient whom the normalisation
-    left out; each member's own in ``obsm["X_sda_members"]``; and ``uns["sda"]``, which
+    The trained encoder. Writes ``obsm["X_sda"]``, with NaN for a patient who has no usable
+    assay; each member's embedding in ``obsm["X_sda_members"]``; and ``uns["sda"]``, which
     :func:`~muomics_dl.get.training` reads.
 
     Examples

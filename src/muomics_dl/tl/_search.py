@@ -50,8 +50,8 @@ def search(
 ) -> dict[str, Any]:
     """Choose the settings of ``tl.sda`` or ``tl.dbn`` by cross-validation. Outcomes never enter.
 
-    Scaling is fitted inside each fold. Folds and settings of one shape train together. A setting
-    that diverges or collapses is recorded, and the rest go on.
+    Settings are scored by how well they reconstruct held-out patients, who enter neither the choice
+    of features nor their scaling. A setting that fails to train is recorded, and the rest go on.
 
     Parameters
     ----------
@@ -70,8 +70,11 @@ def search(
         A grid then starts from the best of them. ``n_random=0`` or ``grid={}`` skips a stage.
     model_args
         Settings that are held fixed, also where the preset would vary them.
-    n_folds, folds_used
-        The parts into which patients are split (3), and how many are held out in turn (all).
+    n_folds
+        The number of parts into which patients are split, 3 by default. More parts leave more
+        patients to train on, which matters in a small cohort.
+    folds_used
+        How many of the parts are held out in turn; by default all. Lower it to save time.
     score
         ``"masked_error"`` (default): the squared error on a hidden fifth of the entries, over that
         of the training mean, averaged over modalities. ``"squared_error"`` and ``"correlation"``
@@ -82,9 +85,10 @@ def search(
     mods, device, rng
         As in :func:`~muomics_dl.tl.sda`.
     checkpoint
-        A folder for finished work. The same call resumes from it.
+        A folder for finished work. Give one for a long search: the same call resumes from it.
     memory
-        The gigabytes that the networks of one job may take, beside the data.
+        The gigabytes that the networks of one job may take, beside the data. Lower it if memory
+        runs out, or to get more and smaller jobs for a cluster.
     n_jobs
         How many jobs run at once, on joblib's active back end; see :doc:`/search`.
     key_added
