@@ -156,3 +156,10 @@ def test_a_scaler_of_counts_reads_nothing_from_z_scores():
     adata = table(COUNTS)
     mu.pp.normalize(adata)
     assert normalized_frame(table(LUCK - 0.5), "data", stored_scalers(adata)["data"]).empty
+
+
+@pytest.mark.parametrize("values", [COUNTS, TPM, np.log2(TPM + 1), LOGS + 9])
+def test_the_order_of_the_features_changes_no_bit(values):
+    shuffled = table(values)[:, np.random.default_rng(0).permutation(400)].copy()
+    mu.pp.normalize(shuffled)
+    pd.testing.assert_frame_equal(mu.get.normalized(shuffled), normalized(values), check_exact=True)

@@ -181,9 +181,10 @@ def _mean_library(values: Matrix, settings: ScalerSettings) -> pd.Series:
         gaps = np.isnan(block)
         if has_gaps := gaps.any():
             block[gaps] = 0
-        totals = block.sum(axis=1)
+        totals = block.sum(axis=1, dtype=np.float64)  # in float32, the features' order would show
         filled = totals > 0
-        shares += np.divide(1, totals, out=np.zeros_like(totals), where=filled) @ block
+        weights = np.divide(1, totals, out=np.zeros_like(totals), where=filled)
+        shares += np.einsum("i,ij->j", weights, block)
         n_measured += filled.sum() - (gaps[filled].sum(axis=0) if has_gaps else 0)
         depths.extend(totals[filled].tolist())
     if not depths:

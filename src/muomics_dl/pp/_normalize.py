@@ -76,21 +76,24 @@ def normalize(
         Whether to take log2. By default, of counts and of other values that look unlogged. Give
         it if the log shows a wrong choice.
     quantile
-        Give every patient the same distribution of values. Off by default.
+        Give every patient the same distribution of values. Turn it on for arrays that have not
+        been normalised against each other.
     scale
-        ``"zscore"`` (default; from outlier-proof moments, clipped at 3), ``"minmax"`` or
-        ``"none"``.
+        ``"zscore"`` (default; clipped at 3, and robust to outliers), ``"minmax"`` for a network
+        that needs values from 0 to 1, or ``"none"``.
     n_features
-        How many of the most variable features to keep: 3,000 by default, or ``"all"``.
+        How many of the most variable features to keep: 3,000 by default, or ``"all"``. Lower it
+        if the subtypes lie in few features.
     max_missing
-        Drop a feature that is missing for more than this share of patients; 0.3 by default. Other
-        missing and infinite values are read as the feature's mean.
+        Drop a feature that is missing for more than this share of patients; 0.3 by default. Raise
+        it for patchy proteomics. Other missing and infinite values are read as the feature's mean.
     deduplicate
-        Count identical features once. On by default.
+        Count identical features once, such as the genes of one copy-number segment. On by default.
     drop_constant
-        Drop features that are constant but for outliers, or hardly counted. On by default.
+        Drop features that are constant but for outliers, or hardly counted. Turn it off to keep
+        every gene of a chosen panel.
     complete
-        Use only the patients who have every modality. Off by default.
+        Use only the patients who have every modality, as some other tools must. Off by default.
     key_added
         Also write the normalised values to this layer; features not selected are NaN there.
 
