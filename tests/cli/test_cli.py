@@ -255,6 +255,9 @@ def test_a_panel_labels_a_cohort_that_has_only_its_genes(cohort, results, tmp_pa
     labels = labels_in(out).dropna()
     assert len(labels) > 0.8 * len(measured)
     assert adjusted_rand_score(labels, cohort.obs["true_subtype"][labels.index]) > 0.8
+    ids[["gene", "probe"]].to_csv(tmp_path / "ids.csv", index=False)
+    assert command("predict", tmp_path / "new", *model, "-o", tmp_path / "swapped") == 1
+    assert "Are they swapped?" in capsys.readouterr().err
 
 
 def test_validate_compares_with_the_reference(results, second, tmp_path):

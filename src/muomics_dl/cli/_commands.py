@@ -13,7 +13,7 @@ from .._utils.errors import examples
 from ._console import Console
 from ._helper import Helper, load
 from ._output import COHORT, read_manifest
-from ._reading import check_columns, read, read_names, read_pairs
+from ._reading import check_columns, read, read_feature_map, read_names
 from ._results import Results
 from ._settings import CommandSettings
 from ._testing import Tests
@@ -91,9 +91,10 @@ def _label(settings: CommandSettings, console: Console, results: Results) -> Non
     model = io.read_model(settings.model_file)
     if not isinstance(model, models.Model):
         raise ValueError(f"{settings.model_file} is an encoder, with no subtypes. Pass a model.")
-    feature_map = read_pairs(settings.feature_map)
+    features = {name for names in model.features.values() for name in names}
+    feature_map = read_feature_map(settings.feature_map, features)
     console.step("Reading the cohort")
-    known = {*(feature_map or ()), *(name for names in model.features.values() for name in names)}
+    known = features.union(feature_map or ())
     mdata = read(settings, features=known)  # by which the table of a single patient is oriented
     _spare_memory(mdata, results.helper)
     tests = Tests.planned(settings, mdata) if settings.command == "validate" else None

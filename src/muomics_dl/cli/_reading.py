@@ -32,8 +32,11 @@ def read_names(path: Path | None) -> list[str]:
     return [row[0] for row in _rows(path) if row[0]] if path else []
 
 
-def read_pairs(path: Path | None) -> dict[str, str] | None:
-    """Read a table of two columns as a mapping. A header is harmless, as it matches nothing."""
+def read_feature_map(path: Path | None, features: set[str]) -> dict[str, str] | None:
+    """Read a table of two columns that leads to a model's `features`.
+
+    A header is harmless, as it matches nothing.
+    """
     if path is None:
         return None
     pairs: dict[str, str] = {}
@@ -42,8 +45,11 @@ def read_pairs(path: Path | None) -> dict[str, str] | None:
             raise ValueError(f"{path} must have two columns: the cohort's ids, then the model's.")
         if name and others and pairs.setdefault(name, others[0]) != others[0]:
             raise ValueError(f"{path} maps {name!r} to both {pairs[name]!r} and {others[0]!r}.")
-    if not pairs:
-        raise ValueError(f"{path} must have two columns: the cohort's ids, then the model's.")
+    if len(features.intersection(pairs.values())) <= len(features.intersection(pairs)) / 2:
+        raise ValueError(
+            f"The second column of {path} must hold the model's features, such as "
+            f"{examples(sorted(features), 3)}, and the first the cohort's. Are they swapped?"
+        )
     return pairs
 
 
