@@ -19,9 +19,12 @@ OLD = {"a.csv": "old a", "tables/b.csv": "old b", "gone.csv": "old gone"}
 NEW = {"a.csv": "new a", "tables/b.csv": "new b", "figures/c.png": "new c"}
 # Swaps NEW for OLD, and sends itself a signal after the given number of renames.
 SWAP = f"""
-import os, sys
+import os, signal, sys
 from pathlib import Path
 from muomics_dl._utils.files import drafting, swap_in
+# A background job inherits these as ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 folder, number, renames = Path(sys.argv[1]), int(sys.argv[2]), [None] * int(sys.argv[3])
 def replace_then_signal(source, target, replace=os.replace):
     replace(source, target)
