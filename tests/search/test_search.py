@@ -200,9 +200,9 @@ def test_dask_gives_the_same_table_after_losing_a_worker(normalized, monkeypatch
         workers, add = client.run(os.getpid), Checkpoint.add
         killed = []
 
-        def add_and_kill(checkpoint, outcomes):
-            add(checkpoint, outcomes)
-            if len(checkpoint.outcomes) >= 3 and not killed:
+        def add_and_kill(checkpoint, results):
+            add(checkpoint, results)
+            if len(checkpoint.results) >= 3 and not killed:
                 killed.append(next(iter(workers.values())))
                 os.kill(killed[0], signal.SIGKILL)
 
