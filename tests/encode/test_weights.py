@@ -136,3 +136,21 @@ def test_flagged_samples_do_not_shape_the_network_and_their_patients_are_embedde
         values = encoder.inputs(mdata).modalities[mod].values[~mdata.obs_names.isin(left_out)]
         bias = encoder.stack.towers[mod][0].visible_bias[0, 0]
         np.testing.assert_allclose(bias, values.mean(0), atol=1e-5)
+
+
+def test_a_patient_whose_only_sample_is_an_outlier_is_embedded_but_not_trained_on():
+    rng = np.random.default_rng(0)
+    values = 3 * rng.normal(size=400) + rng.normal(size=(60, 400))
+    values[7] = rng.permutation(values[7])
+    table = pd.DataFrame(values, [f"P{number:02d}" for number in range(60)]).add_prefix("gene")
+    mdata = mu.io.read_cohort({"protein": table}, patients_in="rows")
+    mu.pp.qc(mdata)
+    mu.pp.normalize(mdata)
+    assert mu.get.qc(mdata, table="flags")[["patient", "flag"]].values.tolist() == [
+        ["P07", "outlier"]
+    ]
+    encoder = mu.tl.sda(mdata, n_members=2)
+    np.testing.assert_allclose(mdata.obsm["X_sda"], encoder.transform(mdata), atol=1e-5)
+    others = np.delete(encoder.inputs(mdata).modalities["protein"].values, 7, axis=0)
+    bias = encoder.stack.towers["protein"][0].visible_bias[0, 0]
+    np.testing.assert_allclose(bias, others.mean(0), atol=1e-5)

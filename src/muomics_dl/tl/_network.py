@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .. import _data
@@ -13,10 +14,10 @@ from .._nn.device import resolve_device
 from .._nn.settings import NetworkSettings
 from .._nn.threads import modality_threads
 from .._normalize.cohort import training_inputs
-from .._normalize.inputs import Inputs
+from .._normalize.inputs import Inputs, matching_modalities, normalized_inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
-from .._normalize.screening import near_copies
+from .._normalize.screening import near_copies, sample_table
 from .._utils.arguments import Names
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed
@@ -37,6 +38,21 @@ def without_copies(mdata: _data.Data, inputs: Inputs) -> Inputs:
     return inputs.restrict(~inputs.patients.isin(near_copies(mdata).index))
 
 
+def _unused_outliers(mdata: _data.Data, encoder: Encoder, used: pd.Index) -> Inputs | None:
+    """Read the patients who were not trained on because all their samples are outliers.
+
+    Unlike a failed sample, an outlier is a measurement, so it has a place among the others.
+    """
+    names = matching_modalities(mdata, encoder.scalers).values()
+    tables = [table for mod in names if (table := sample_table(mdata, mod)) is not None]
+    outliers = {patient for x in tables for patient in x.index[x["outlier"]]}
+    failed = {patient for x in tables for patient in x.index[x["failure"] != ""]}
+    patients = pd.Index(sorted(outliers - failed)).difference(used)
+    if patients.empty or any(scaler.settings.complete for scaler in encoder.scalers.values()):
+        return None
+    return normalized_inputs(mdata, encoder.scalers, patients)
+
+
 def write(
     mdata: _data.Data,
     encoder: Encoder,
@@ -54,8 +70,11 @@ def write(
     for mod in weights.index[weights == 0]:
         log.warning("%s: %r is left out, as its features share no more than noise does.", tool, mod)
     inputs = encoder.select(inputs)
-    members = encoder.embed_members(inputs)
-    embedding = pd.DataFrame(pooled(members), index=inputs.patients)
+    members, patients = encoder.embed_members(inputs), inputs.patients
+    if outliers := _unused_outliers(mdata, encoder, patients):
+        members = np.hstack([members, encoder.embed_members(outliers)])
+        patients = patients.append(outliers.patients)
+    embedding = pd.DataFrame(pooled(members), index=patients)
     _data.write_embedding(
         mdata,
         embedding,
