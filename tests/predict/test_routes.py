@@ -96,6 +96,7 @@ def test_other_ids_are_matched(trained, cohort):
         (under(genes + "|" + probes), {}),
         (under(probes, gene_symbol=genes), {}),
         (under([f"ENSG{number:011}.{number % 9}" for number in range(len(genes))]), {}),
+        (under([str(n) for n in range(len(genes))]), {"feature_map": dict(enumerate(genes))}),
         (under(probes), {"feature_map": dict(zip(probes, genes, strict=True))}),
     ):
         np.testing.assert_allclose(

@@ -65,6 +65,14 @@ def test_a_panel_is_enough_and_reads_the_same_alone(panel, tissues):
     assert set(few.reasons) == {"too little is measured: data has under 15 markers"}
 
 
+def test_cycle_thresholds_are_refused_until_negated(panel, tissues):
+    cycles = tissues.cohort(30, seed=2)[:, panel[1].signatures["data"].markers].copy()
+    cycles.X = 35 - cycles.X
+    assert panel[1].predict(cycles).reasons.str.contains("negate Ct values").sum() == 30
+    cycles.X = -cycles.X
+    assert accuracy(cycles, panel[1]) > 0.95
+
+
 def test_the_table_is_the_classifier(panel, tissues, round_trip):
     new, table = tissues.cohort(10, seed=2), mu.get.signature(round_trip(panel[0]))
     assert table["feature"][0] == "(intercept)"

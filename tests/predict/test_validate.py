@@ -132,7 +132,7 @@ def test_one_population_on_another_platform_seldom_recurs(tissues):
     ("change", "verdict", "ground"),
     [
         ({}, "yes", "same separate groups"),
-        ({"n_weighed": 9}, "cannot tell", "only 9"),
+        ({"n_weighed": 9}, "cannot tell", "well enough (9)"),
         ({"n_weighed": 430}, "no", "330 of 430"),
         ({"n_weighed": 140}, "cannot tell", "40 of 140"),
         ({"clusters": 0.4}, "no", "no more distinct"),

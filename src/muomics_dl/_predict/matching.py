@@ -55,6 +55,11 @@ def matched(
     feature_map: Mapping[str, str] | None,
 ) -> tuple[_data.Data, dict[str, str]]:
     """Return the cohort under the model's names, and the cohort's name for each assay found."""
+    if feature_map is not None:
+        if not hasattr(feature_map, "items"):
+            raise TypeError("feature_map= takes a dictionary from the cohort's ids to the model's.")
+        pairs = ((old, new) for old, new in feature_map.items() if pd.notna(new))
+        feature_map = {_data.group_name(old): _data.group_name(new) for old, new in pairs}
     # Picking a few patients from a MuData leaves the assays that they lack there, but empty.
     given = {mod: x for mod, x in _data.modalities(data, mods).items() if 0 not in x.shape}
     names, ids = {}, {}

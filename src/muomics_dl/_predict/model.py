@@ -188,7 +188,7 @@ class Model:
         """
         settings = settings or PredictionSettings()
         data, names = self.match(mdata, mods, feature_map)
-        normalized = self.network and network_inputs(data, self.network, list(names))
+        normalized = network_inputs(data, self.network, list(names)) if self.network else None
         ranked = {
             mod: signature.read(_data.matrix(data, mod, signature.layer))
             for mod, signature in self.signatures.items()

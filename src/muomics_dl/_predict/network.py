@@ -59,7 +59,7 @@ class NetworkClassifier:
         tops, present = encoder.stack.tower_tops(as_cohort(labelled)), labelled.present
         embedding = embed(encoder, tops, present)
         markers = cache(lambda: _marker_scores(encoder, labelled, labels, k, rng))
-        rule = fit_rule(embedding, labels, k, rng, lambda: np.hstack(markers()[1].swapaxes(0, 1)))
+        rule = fit_rule(embedding, labels, k, rng, lambda: markers()[1].reshape(len(labels), -1))
         basis, further = np.split(rule.basis, [embedding.shape[1]])
         positions, views, shortcuts = embedding @ basis, views_of(encoder, tops, present, basis), {}
         direct = np.zeros_like(views)

@@ -31,6 +31,7 @@ _PLATFORM_TOLERANCE = 2.0
 _UNUSUAL, _BEYOND_UNUSUAL = 0.03, 1.3
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
 _COVARIATION, _LEAST_COVARIATION = 0.45, 0.15  # of the usual: with many features, and with few
+_REVERSED = 0.4  # of the usual correlation with the mean profile
 _FAILED = 0.5  # of the least variance of any training patient's scores
 
 
@@ -72,6 +73,15 @@ class RankProfile:
                 other[rows] = 1 - platform > self.platform_tolerance * (1 - usual) + 2 * error
         return other
 
+    def is_reversed(self, scores: Array) -> Array:
+        """Mark the patients whose values fall where abundance rises, as qPCR's cycles do."""
+        reversed_ = np.zeros(len(scores), bool)
+        for rows, seen in measured_alike(scores):
+            found, usual, _ = self._correlation(scores[rows][:, seen], seen, np.ones(len(seen)))
+            if usual > _REVERSED:
+                reversed_[rows] = found < -max(_REVERSED * usual, 2 / seen.sum() ** 0.5)
+        return reversed_
+
     def is_unlike(self, scores: Array) -> Array:
         """Mark the patients who seem to have another disease."""
         unlike = np.zeros(len(scores), bool)
@@ -92,7 +102,7 @@ class RankProfile:
         n_steady = np.count_nonzero(self._steady[seen])
         alike = np.nan_to_num(platform / usual_platform).clip(0, 1)
         needed = np.maximum(_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM * alike)
-        has_profile = platform > 0.1 + 2.5 / np.sqrt(max(1, n_steady))  # so it was not centred
+        has_profile = platform > 0.1 + 2.5 / max(1, int(n_steady)) ** 0.5  # so it was not centred
         return (tissue < needed * usual_tissue - 1.5 * tissue_error) & (has_profile | unrelated)
 
     @property

@@ -72,6 +72,7 @@ class Signature:
             pd.Index([INTERCEPT, *self.markers[order]], name="feature"),
             pd.Index(groups, name="group"),
         )
+        table = table.loc[:, np.isfinite(intercepts)]  # a group too small to learn has no score
         return table.melt(ignore_index=False, value_name="weight").reset_index()
 
     def top_markers(self) -> pd.DataFrame:
@@ -122,12 +123,17 @@ class Signature:
         """Weigh what `read` returned. The groups are numbered from 0."""
         scores, discriminant = inputs.modalities[self.mod].values, self.discriminant
         probabilities = softmax(discriminant.scores(scores), axis=1)
-        doubted = inputs.patients[self.profile.is_unlike(scores)] if abstain else []
-        reason = f"{UNLIKE}: {self.mod} features are not in their usual order"
+        reasons = pd.Series(None, inputs.patients, dtype=object)
+        if abstain:
+            unlike = f"{UNLIKE}: {self.mod} features are"
+            reasons[self.profile.is_unlike(scores)] = f"{unlike} not in their usual order"
+            reasons[self.profile.is_reversed(scores)] = (
+                f"{unlike} in reverse order; negate Ct values"
+            )
         departures = np.nan_to_num((scores - self.profile.mean)[:, discriminant.markers])
         return RoutePrediction(
             pd.DataFrame(probabilities, inputs.patients),
-            pd.Series(reason, doubted, dtype=object),
+            reasons.dropna(),
             inputs,
             departures * np.sqrt(discriminant.precision, dtype=np.float32),
         )

@@ -28,7 +28,7 @@ def weigh_checks(
     groups = tables["groups"]
     n_labelled = int(groups["n_patients"].sum())
     if n_weighed < LEAST_PATIENTS:
-        return "cannot tell", [f"only {n_weighed} patients are measured well enough"]
+        return "cannot tell", [f"too few patients are measured well enough ({n_weighed})"]
     unlike = f"{n_weighed - n_labelled} of {n_weighed} patients are unlike the training cohort"
     if n_labelled < (1 - _MOSTLY_UNLIKE) * n_weighed:
         return "no", [unlike]
