@@ -137,6 +137,13 @@ def test_a_few_numbers_of_no_known_name_need_a_role(folder, write, settle):
     assert list(mu.io.read_cohort(folder).mod) == ["rna", "small"]
 
 
+def test_a_small_panel_and_a_list_of_genes_need_no_role(folder, write):
+    write("six.csv", RNA[:6].add_prefix("IL", axis=0).to_csv())
+    write("ihc.csv", by_patient(ER=1, HER2=2))
+    write("probes.csv", "gene,symbol,chr\nG1,A,1\nG2,B,2\n")
+    assert list(mu.io.read_cohort(folder).mod) == ["ihc", "rna", "six"]
+
+
 def test_a_matrix_with_a_clinical_name_needs_a_role(write, tmp_path, settle):
     big = pd.DataFrame(1.5, range(40), range(40)).add_prefix("G", axis=0).add_prefix("P")
     write("rna.csv", big.to_csv())

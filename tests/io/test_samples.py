@@ -71,7 +71,6 @@ def test_a_type_among_the_assays_own_columns(read):
         (["C1", "C2", "C3", "C1.N"], {"C1": 1.5, "C2": 2.5, "C3": 3.5}),
         (["C1_T", "C1_NAT", "C2_T"], {"C1": 1.5, "C2": 3.5}),
         (["P1N", "P1T", "P2T", "P3N"], {"P1": 2.5, "P2": 3.5}),
-        (["N1", "T1", "T2"], {"T1": 2.5, "T2": 3.5}),
         (["HCC_1", "HCC_2", "HCC_3", "Normal_1"], {"HCC_1": 1.5, "HCC_2": 2.5, "HCC_3": 3.5}),
         (["HS578T", "T47D", "MCF7", "MDA_N"], None),
         (["127N", "127C", "128N", "128C"], None),
@@ -81,6 +80,15 @@ def test_a_type_among_the_assays_own_columns(read):
 def test_types_in_ids(samples, expected):
     assert cohort(samples) == (expected or dict(zip(samples, [1.5, 2.5, 3.5, 4.5], strict=True)))
     assert list(cohort(samples, settings={"types_in_ids": False})) == samples
+
+
+def test_a_first_letter_may_be_a_tissue_or_a_site():
+    names = ["N1", "T1", "T2"]
+    with pytest.raises(ValueError, match=r"two sites.*types_in_ids = true"):
+        cohort(names, {"id": names, "age": [61, 61, 72]})
+    assert list(cohort(names, {"id": names, "age": [50, 61, 72]})) == names
+    assert list(cohort(names, {"id": names[1:], "age": [61, 72]})) == names[1:]
+    assert list(cohort(names, settings={"types_in_ids": True})) == names[1:]
 
 
 def test_typed_ids_find_their_clinical_rows():
@@ -160,6 +168,8 @@ def test_a_flag_for_tumours():
 
 def test_patients_without_a_clinical_row_stay():
     assert len(cohort([*IDS, "P15", "GC7"], {"patient": [*IDS, "GC7"], "age": 50})) == 6
+    assert len(cohort([*IDS, "P9b", "LDS-01", "LDS-02"], LISTED)) == 7
+    assert len(cohort(["RKO", "HEL", "MW", "A549"])) == 4
 
 
 @pytest.mark.parametrize(

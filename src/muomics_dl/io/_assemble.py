@@ -12,7 +12,7 @@ from .._utils.errors import examples
 from ._clinical.join import clinical_columns
 from ._clinical.records import Records
 from ._clinical.row_ids import identify_rows
-from ._clinical.sample_sheet import listed_samples, sample_codes
+from ._clinical.sample_sheet import letters_are_types, listed_samples, sample_codes
 from ._decisions import COHORT, Reading, Source
 from ._settings import AXES, CohortSettings, FileSettings, toml_line
 from ._tables.annotations import categories
@@ -54,7 +54,9 @@ def assemble(
     known_samples = dict(known_samples or {})
     patients = [sample.patient for sample in known_samples.values()]
     noted = [name for table in tables.values() for name in _noted_patients(table).values()]
+    lettered = _take_lettered(hints)
     identify_rows(clinical, known | {loose(name): name for name in patients + noted}, hints)
+    hints |= lettered if letters_are_types(lettered, clinical, reading) else {}
     listed = {name for records in clinical for name in records.cells.index}
     listed |= {sample.patient for records in clinical for sample in records.samples}
     orient_together(tables, ids, {loose(name): name for name in sorted(listed) + noted})
@@ -97,6 +99,8 @@ def assemble_one(mod: str, table: Measurements) -> AnnData:
     """Make an assay that stands alone."""
     source = table.source
     hints = _hints([table], source.reading)
+    lettered = _take_lettered(hints)
+    hints |= lettered if letters_are_types(lettered, [], source.reading) else {}
     table.put_patients_in_rows()
     _record_hints(table, hints)
     adata = to_modality(mod, table, SampleSheet(hints))
@@ -119,7 +123,7 @@ def _hints(tables: Iterable[Measurements], reading: Reading) -> dict[str, Sample
     """Read the samples' types from the ids of each axis that may be the patients."""
     axes = [
         table.ids(axis)
-        for table in (tables if reading.settings.types_in_ids else ())
+        for table in (() if reading.settings.types_in_ids is False else tables)
         for axis in ((0, 1) if table.patient_axis is None else (table.patient_axis,))
         if table.patient_axis is not None
         or table.values.shape[axis] <= max(1000, table.values.shape[1 - axis])  # not the genes
@@ -130,6 +134,12 @@ def _hints(tables: Iterable[Measurements], reading: Reading) -> dict[str, Sample
     for ids, found in zip(axes, first, strict=True):
         hints |= found or types_in_ids(ids, patients)
     return hints
+
+
+def _take_lettered(hints: dict[str, Sample]) -> dict[str, Sample]:
+    """Remove the types that rest on a first letter, as in N01, which may stand for a site."""
+    names = [n for n, sample in hints.items() if sample.patient == n and not n[1:2].isalpha()]
+    return {name: hints.pop(name) for name in names}
 
 
 def _record_hints(table: Measurements, hints: Mapping[str, Sample]) -> None:

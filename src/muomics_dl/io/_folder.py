@@ -15,7 +15,7 @@ from ._sources.sample_files import counts_table, files_within, find_sample_files
 from ._tables.archives import is_archive
 from ._tables.cells import OPENERS, STRAY, WORKBOOKS, NotATableError
 from ._tables.column_names import CLINICAL_WORDS, words, words_in
-from ._tables.column_roles import ClinicalTableError
+from ._tables.column_roles import ClinicalTableError, FeatureListError
 from ._tables.measurements import Measurements
 from ._tables.numbers import looks_numeric
 
@@ -42,6 +42,7 @@ _ASSAY_WORD = re.compile(
     r"(m|mi|micro|lnc|sc)?rna(seq)?|(phospho)?prot(eins?|eom\w*)?|phospho\w*|meth(yl\w*)?|s?cn[av]s?|copy"
     r"|mut(ations?)?|maf|seg|expr(ession)?|counts?|tpm|[fr]pkm|rsem|rppa|gistic|olink|npx|genes?"
     r"|metabol\w*|lipid\w*|cytokines?|transcriptom\w*|betas?"
+    r"|ihc|panel|cytometry|elisa|qpcr|(bio)?markers?|nanostring|luminex"
 )
 _FEW_FEATURES = 10  # with fewer, a table of no telling name is as likely to hold scores or outcomes
 _MANY_COLUMNS = 30  # with more, all of numbers, it is as likely to be an assay
@@ -76,7 +77,9 @@ class Folder:
     def check_sizes(self, mdata: MuData) -> None:
         """Refuse a small table of numbers that may describe the patients."""
         for mod in self.unnamed:
-            if len(mdata.mod) > 1 and mod in mdata.mod and mdata[mod].n_vars < _FEW_FEATURES:
+            is_small = mod in mdata.mod and mdata[mod].n_vars < _FEW_FEATURES
+            # Tables about the patients have them in rows.
+            if is_small and len(mdata.mod) > 1 and not self.tables[mod].was_transposed:
                 source = self.tables[mod].source
                 raise AmbiguityError(
                     f"{source} has only {examples(mdata[mod].var_names, 9)} for each patient. It "
@@ -197,7 +200,8 @@ def _read_file(path: Path, source: Source, found: Folder, with_clinical: bool) -
             evidence = error.evidence
         except NotATableError as error:
             del source.reading.decisions[before:]
-            if role is None and _uncompressed(path).suffix.lower() not in _TABLES:
+            promises = _uncompressed(path).suffix.lower() in _TABLES
+            if role is None and (isinstance(error, FeatureListError) or not promises):
                 _ignore(source, "it holds no table of numbers", warn=True)
                 return
             if not names_clinical:

@@ -83,7 +83,7 @@ class CohortSettings:
     encoding: str = "utf-8-sig"
     decimal: str | None = None
     replicates: str | None = None
-    types_in_ids: bool = True
+    types_in_ids: bool | None = None
     profiles: tuple[str, ...] | None = None
     workflow: tuple[str, ...] = ()
     sample_types: dict[str, str] = field(default_factory=dict)

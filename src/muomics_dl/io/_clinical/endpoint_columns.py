@@ -93,7 +93,9 @@ class EndpointColumns:
                 return
             names = timed[0] or timed[1]
             dates = self.named(known.DEATH_DATE), self.named(known.LAST_SEEN_DATE)
-            if any(dates) and (self.found.start or self.named(known.START_DATE)) and not names:
+            statuses = f"{known.EVENTS['os']}|{known.VITAL_STATUS}|{known.VAGUE_EVENT}"
+            has_deaths = dates[0] or (dates[1] and (self.found.event or self.named(statuses)))
+            if has_deaths and (self.found.start or self.named(known.START_DATE)) and not names:
                 self.found = replace(self.found, last_seen=tuple(dates[1]))
                 self._choose("event_time", dates[0], self._same_cells)
                 if not self.found.start:
@@ -248,7 +250,7 @@ class EndpointColumns:
         codes = [777, 888, 998, 999, 7777, 8888, 9998, 9999]
         too_long = ((times > 12 * LONGEST_YEARS) & ~np.isin(times, codes)).sum()
         # A few such values may be slips, or codes for "unknown".
-        if too_long >= 2 and (too_long >= len(times) / 4 or np.median(times) > 150):
+        if too_long >= max(2, len(times) / 4) or (len(times) > 4 and np.median(times) > 180):
             return "days", "the times are too long for months"
         if name.endswith(".time") and "_PATIENT" in records.cells:
             return "days", "Xena gives days"

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..._clinical.words import event_code, is_plain_yes_or_no
 from ..._utils.errors import check_choice, examples
-from .._decisions import STATED, Source
+from .._decisions import STATED, AmbiguityError, Reading, Source
 from .._settings import toml_line
 from .._tables.column_names import key, words, words_in
+from .._tables.outcome_names import is_outcome_name
 from .._tables.sample_ids import Sample, barcode
 from .._tables.sample_types import CODES, code_of, combined, is_preparation, unknown_types
 from .records import Records
@@ -24,6 +25,7 @@ _PERHAPS = words(
     "specimen site timepoint tumorornormal tumourornormal tissuestatus samplestatus tissuesource"
 )
 _FLAGS = {"istumor": True, "istumour": True, "isnormal": False}  # whether yes is a tumour
+_PERSONAL = words("age sex gender")
 _NAMES = {code: name for name, code in CODES.items()} | {"10": "normal", "05": "recurrence"}
 
 
@@ -86,11 +88,39 @@ def _gives_types(name: str, codes: dict[str, str | None]) -> bool:
         return bool(known - {"01"} or said & telling)
     # "Normal" alone may be a subtype of breast cancer, and "control" an arm of a trial.
     is_plain = any({"healthy", "adjacent"} & {*words_in(cell)} for cell in codes)
-    is_of_disease = key(name) in _PERHAPS[:4]
+    is_of_disease = key(name) in _PERHAPS[:4] and "N" not in codes  # which may be for no
     has_primary = any("primary" in words_in(cell) for cell, code in codes.items() if code == "01")
     if known & {"10", "11"}:
         return "01" in known or is_plain or is_of_disease
     return has_primary and len(known) > 1
+
+
+def letters_are_types(
+    lettered: Mapping[str, Sample], tables: Sequence[Records], reading: Reading
+) -> bool:
+    """Tell N01, the normal tissue of T01, from N01, a patient of another site."""
+    normals = [name for name, sample in lettered.items() if sample.code == "11"]
+    if not normals or reading.settings.types_in_ids or reading.settings.samples == "all":
+        return bool(reading.settings.types_in_ids)
+    tumors = {name[1:]: name for name, sample in lettered.items() if sample.code == "01"}
+    pairs = [(name, tumors[name[1:]]) for name in normals if name[1:] in tumors]
+    listed = {name for records in tables for name in records.cells.index}
+    if any(sample.code for records in tables for sample in records.samples):
+        return False  # a column says it
+    if listed.isdisjoint(normals) and not listed.isdisjoint(tumors.values()):
+        return True
+    for records in tables:
+        personal = [n for n in records.cells if is_outcome_name(n) or key(n) in _PERSONAL]
+        for name in personal:
+            cell = records.known(name).to_dict()
+            if any(cell.get(n) and cell.get(t) and cell[n] != cell[t] for n, t in pairs):
+                return False
+    raise AmbiguityError(
+        f"{examples(pairs[0] if pairs else normals[:1])} may be a patient's normal tissue and "
+        "tumour, or patients from two sites.",
+        toml_line("types_in_ids", value=True),
+        toml_line("types_in_ids", value=False),
+    )
 
 
 def listed_samples(tables: Sequence[Records]) -> dict[str, Sample]:

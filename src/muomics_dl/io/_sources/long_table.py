@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._utils.arrays import Array
 from ..._utils.errors import examples
-from .._decisions import STATED, AmbiguityError, Source
+from .._decisions import Source
 from .._tables.body import cleaned, find_column, positions, read_body
 from .._tables.cells import Sheet
 from .._tables.column_names import (
@@ -22,6 +22,7 @@ from .._tables.column_names import (
 from .._tables.header import Header
 from .._tables.matrix import name_the_nameless
 from .._tables.measurements import Measurements, check_size, notes
+from .._tables.measures import settle_measure
 from .._tables.numbers import looks_numeric
 
 SAMPLES = (*SAMPLE_IDS, *PATIENT_IDS)
@@ -60,7 +61,14 @@ def long_table(sheet: Sheet, header: Header, source: Source) -> Measurements:
     assert feature is not None
     if source.stated.id_column:
         (feature,) = positions(sheet, header, [source.stated.id_column])
-    value = _value_column(sheet, header, source)
+    fitting = [name for name in header.names if key(name) in _VALUES]
+    problem = (
+        "has a sample and a feature on each line, and it is not clear which of "
+        f"{examples(fitting or header.names, 15)} holds the values. A list of mutations needs a "
+        "column Variant_Classification"
+    )
+    measure = settle_measure(source, header.names, fitting, "one value a line", problem)
+    value = header.names.index(measure)
     extra = ("olinkid", "uniprot", "panel", "sampletype", "assaytype", *ENTREZ_IDS, *PATIENT_IDS)
     text = list(dict.fromkeys([sample, feature, *(j for j, k in enumerate(keys) if k in extra)]))
     body = read_body(sheet, header, text, [value], source.decimal)
@@ -96,23 +104,6 @@ def long_table(sheet: Sheet, header: Header, source: Source) -> Measurements:
         table.columns["sample_type"] = samples["sampletype"].tolist()
     name_the_nameless(table)
     return table
-
-
-def _value_column(sheet: Sheet, header: Header, source: Source) -> int:
-    stated = source.stated.measure
-    offered = [stated] if stated else [name for name in header.names if key(name) in _VALUES]
-    if len(offered) != 1:
-        raise AmbiguityError(
-            f"{source} has a sample and a feature on each line, and it is not clear which of "
-            f"{examples(offered or header.names, 15)} holds the values. A list of mutations needs "
-            "a column Variant_Classification.",
-            source.line("measure", (offered or header.names)[-1]),
-        )
-    evidence = STATED if stated else "each line has a sample, a feature and this"
-    source.decide(
-        f"read {offered[0]!r}, one value a line", evidence, source.line("measure", offered[0])
-    )
-    return positions(sheet, header, offered)[0]
 
 
 def _olink(lines: pd.DataFrame, source: Source) -> pd.DataFrame:

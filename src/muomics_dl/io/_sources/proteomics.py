@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..._utils.errors import check_choice, examples
-from .._decisions import STATED, AmbiguityError, Source
+from ..._utils.errors import examples
+from .._decisions import Source
 from .._tables.body import find_column
 from .._tables.cells import Sheet
 from .._tables.column_names import key, words
@@ -14,6 +14,7 @@ from .._tables.column_roles import ColumnRoles
 from .._tables.header import Header
 from .._tables.matrix import read_columns
 from .._tables.measurements import Measurements
+from .._tables.measures import settle_measure
 
 # Each program's measures, from the best. MaxQuant puts them before the sample, and FragPipe after.
 _MAXQUANT = (
@@ -126,16 +127,10 @@ def _measure(names: list[str], source: Source, program: str) -> dict[int, str]:
             f"{source} is from {program}, and has no intensity for each sample. Quantify with "
             "an experiment's name for each raw file."
         )
-    if (stated := source.stated.measure) is not None:
-        check_choice(f"{source}: measure", stated, offered)
-    elif "Ratio H/L" in offered:
-        raise AmbiguityError(
-            f"{source} is from a SILAC experiment of MaxQuant's, with {examples(offered)}.",
-            source.line("measure", "Ratio H/L normalized"),
-        )
-    chosen = stated or offered[0]
-    evidence = STATED if stated else f"the best of {program}'s {examples(offered, 10)}"
-    source.decide(f"read each sample's {chosen!r}", evidence, source.line("measure", chosen))
+    # SILAC's ratios and its summed intensities answer different questions.
+    fitting = [m for m in offered if m.startswith("Ratio") or m == offered[0]]
+    evidence = f"the best of {program}'s {examples(offered, 10)}"
+    chosen = settle_measure(source, offered, fitting, evidence)
     columns = groups[key(chosen)]
     if chosen.startswith("Reporter"):  # a channel's number alone is its sum over the experiments
         return {j: name for j, name in columns.items() if not name.isdigit()} or columns

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._utils.errors import check_choice
 from ..._utils.progress import progress_bar
-from .._decisions import STATED, Source
+from .._decisions import Source
 from .._tables.body import Body, cleaned, positions, read_body
 from .._tables.cells import STRAY, open_sheet, read_lines
 from .._tables.header import Header, find_header
 from .._tables.measurements import Measurements, check_size, notes
+from .._tables.measures import settle_measure
 from .._tables.numbers import is_text
 
 _STRANDS = ["unstranded", "stranded_first", "stranded_second"]
@@ -78,13 +78,10 @@ def counts_table(files: SampleFiles, source: Source) -> Measurements:
     """Join the samples' counts."""
     _, ids, column = _PROGRAMS[files.program]
     evidence = f"{len(files.paths)} files of {files.program}"
-    if source.stated.measure is not None:
-        column, evidence = source.stated.measure, STATED
-    elif files.program == "STAR":
-        column, evidence = _strand(list(files.paths.values()), source)
+    offered = [column, source.stated.measure or column]
     if files.program == "STAR":
-        check_choice(f"{source}: measure", column, _STRANDS)
-    source.decide(f"read each sample's {column!r}", evidence, source.line("measure", column))
+        offered, (column, evidence) = _STRANDS, _strand(list(files.paths.values()), source)
+    column = settle_measure(source, offered, [column], evidence)
     kind = None if column.lower() in ("tpm", "fpkm") else "counts"
     return join_files(list(files.paths.items()), [ids, column], kind, source)
 

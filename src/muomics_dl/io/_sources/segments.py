@@ -9,10 +9,10 @@ from ..._utils.errors import check_count, examples
 from ..._utils.files import PathLike
 from ..._utils.text import natural_key
 from .._assemble import assemble_one
-from .._decisions import STATED, AmbiguityError, Reading, Source
+from .._decisions import Reading, Source
 from .._settings import Samples, Settings, cohort_settings
 from .._tables.annotations import chromosome
-from .._tables.body import cleaned, find_column, positions, read_body
+from .._tables.body import cleaned, find_column, read_body
 from .._tables.cells import Sheet, existing, open_sheet
 from .._tables.column_names import (
     CHROMOSOMES,
@@ -26,6 +26,7 @@ from .._tables.column_names import (
 )
 from .._tables.header import Header, find_header
 from .._tables.measurements import Measurements, check_size, notes
+from .._tables.measures import settle_measure
 from .long_table import SAMPLES
 
 BIN_SIZE = 1_000_000
@@ -104,7 +105,12 @@ def segment_table(
 ) -> Measurements:
     """Average the segments over bins."""
     size = source.stated.bin_size or bin_size
-    value = _value_column(sheet, header, source)
+    value = find_column(header, _RATIOS + _COPIES)
+    problem = (
+        f"lists segments or variants, and none of {examples(header.names, 15)} is a copy number"
+    )
+    fitting = [] if value is None else [header.names[value]]
+    value = header.names.index(settle_measure(source, header.names, fitting, "its name", problem))
     sample, chrom, start, end = (
         find_column(header, keys) or 0 for keys in (_SAMPLES, CHROMOSOMES, STARTS, ENDS)
     )
@@ -158,22 +164,6 @@ def segment_table(
     evidence = "it is a list of segments"
     source.decide(f"averaged over bins of {size:,} bases", evidence, source.line("bin_size", size))
     return table
-
-
-def _value_column(sheet: Sheet, header: Header, source: Source) -> int:
-    stated = source.stated.measure
-    found = (
-        positions(sheet, header, [stated])[0] if stated else find_column(header, _RATIOS + _COPIES)
-    )
-    if found is None:
-        raise AmbiguityError(
-            f"{source} is a list of segments or of variants, and none of "
-            f"{examples(header.names, 15)} is a known name for a copy number.",
-            source.line("measure", header.names[-1]),
-        )
-    name = header.names[found]
-    source.decide(f"read {name!r}", STATED if stated else "its name", source.line("measure", name))
-    return found
 
 
 def _bin_means(starts: Array, ends: Array, values: Array, size: int, n_bins: int) -> Array:

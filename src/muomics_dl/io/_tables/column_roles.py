@@ -10,6 +10,7 @@ from .._decisions import STATED, AmbiguityError, Source
 from .cells import NotATableError
 from .column_names import (
     ANNOTATIONS,
+    FEATURE_IDS,
     IDS,
     PATIENTS_IN_COLUMNS,
     POSITIONS,
@@ -55,6 +56,10 @@ class ClinicalTableError(ValueError):
             "read as measurements. Pass it as clinical=, or remove the clinical columns."
         )
         self.evidence = f"it has {content} in it"
+
+
+class FeatureListError(NotATableError):
+    """A table describes genes or probes, and measures nothing."""
 
 
 @dataclass
@@ -200,7 +205,7 @@ def _check_value_columns(
     source: Source, names: list[str], values: list[int], columns: list[tuple[str, ...]]
 ) -> None:
     if all(names[j].lower() in SUMMARIES for j in values):
-        raise NotATableError(
+        raise (FeatureListError if key(names[0]) in FEATURE_IDS else NotATableError)(
             f"{source} has no column of numbers; its columns are {examples(names)}. "
             "If it describes the patients, pass it as clinical=."
         )

@@ -26,6 +26,7 @@ class Measurements:
     axis_evidence: str = "the file's format"
     names_only_samples: bool = False  # the format lets nothing else onto the patients' axis
     has_characteristics: bool = False  # its file is a clinical table too
+    was_transposed: bool = False
     n_rows_read: int = 0
     # Of mutations. A value i > 0 stands for the ith class from the end, so the largest is worst.
     variant_classes: list[str] = field(default_factory=list)
@@ -39,7 +40,7 @@ class Measurements:
         """Transpose the table, if its patients are in columns."""
         if self.patient_axis == 1:
             self.values, self.rows, self.columns = self.values.T, self.columns, self.rows
-            self.patient_axis = 0
+            self.patient_axis, self.was_transposed = 0, True
 
     def keep_rows(self, kept: Sequence[bool] | Array) -> None:
         """Drop the other rows."""
@@ -50,6 +51,11 @@ class Measurements:
 def notes(ids: Sequence[str], columns: Mapping[str, Sequence[str]] | None = None) -> pd.DataFrame:
     """Make an axis of `Measurements`."""
     return pd.DataFrame(dict(columns or {}), index=pd.Index(ids, dtype=object), dtype=object)
+
+
+def as_cells(values: Array) -> Array:
+    """Write numbers as the text of an annotation."""
+    return np.where(np.isnan(values), "", values.astype(str)).astype(object)
 
 
 def check_size(source: object, n_rows: int, n_columns: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._utils.errors import check_choice, examples
@@ -42,8 +43,9 @@ def choose_measure(source: Source, names: list[str], above: list[list[str]]) -> 
 
 def _by_second_header(source: Source, names: list[str], second: list[str]) -> Measure:
     keys = [key(cell) for cell in second]
+    offered = list(dict.fromkeys(second[1:]))
     known = [second[keys.index(measure)] for measure in MEASURES if measure in keys]
-    measure = key(_settled(source, list(dict.fromkeys(second[1:])), known[:1]))
+    measure = key(settle_measure(source, offered, known[:1], "the second header"))
     samples = {name for name, cell in zip(names, keys, strict=False) if cell == measure}
     kept = {}
     for j, name in enumerate(names):
@@ -80,7 +82,8 @@ def _by_names(source: Source, names: list[str]) -> Measure:
     offered = [measure for measure, group in groups.items() if samples & group.keys()]
     if len(samples) < 2 or 2 * sum(times_seen[sample] for sample in samples) < len(names) - 20:
         return Measure(kept)
-    chosen = _settled(source, offered, [m for m in offered if not _QUALITY.fullmatch(m)])
+    fitting = [measure for measure in offered if not _QUALITY.fullmatch(measure)]
+    chosen = settle_measure(source, offered, fitting, f"the table has {examples(offered)}")
     for measure in offered:
         for sample, j in groups[measure].items():
             if measure == chosen:
@@ -90,18 +93,17 @@ def _by_names(source: Source, names: list[str]) -> Measure:
     return Measure(kept, MEASURES.get(key(chosen)))
 
 
-def _settled(source: Source, offered: list[str], fitting: list[str]) -> str:
-    if (measure := source.stated.measure) is not None:
-        check_choice(f"{source}: measure", measure, offered)
+def settle_measure(
+    source: Source, offered: Sequence[str], fitting: Sequence[str], evidence: str, problem: str = ""
+) -> str:
+    """Take the measure that is stated, or the only one that fits, and otherwise refuse."""
+    if (stated := source.stated.measure) is not None:
+        check_choice(f"{source}: measure", stated, offered)
     elif len(fitting) != 1:
-        raise AmbiguityError(
-            f"{source} has several columns for each sample ({examples(offered)}).",
-            source.line("measure", (fitting or offered)[0]),
-        )
-    chosen = measure or fitting[0]
-    source.decide(
-        f"read each sample's {chosen!r}",
-        STATED if measure else f"the table has {examples(offered)}",
-        source.line("measure", chosen),
-    )
+        problem = problem or f"has several columns for each sample ({examples(offered)})"
+        cures = (source.line("measure", name) for name in fitting[:3] or ["..."])
+        raise AmbiguityError(f"{source} {problem}.", *cures)
+    chosen = stated or fitting[0]
+    option = source.line("measure", chosen)
+    source.decide(f"read each sample's {chosen!r}", STATED if stated else evidence, option)
     return chosen

@@ -17,7 +17,7 @@ from .._settings import toml_line
 from .annotations import storable_names, typed_table, with_positions
 from .column_names import SUMMARIES, words
 from .column_roles import refuse_outcomes
-from .measurements import Measurements
+from .measurements import Measurements, as_cells
 from .numbers import narrowed
 from .sample_choice import row_names
 from .sample_ids import Sample, SampleSheet
@@ -93,8 +93,7 @@ def _real_features(table: Measurements) -> tuple[Array, str | None]:
         shown = examples([names[j] for j in dropped], 10)
         table.source.decide(f"not taken for features: {shown}", "their names")
     for j in clinical:
-        cells = table.values[:, j]
-        table.rows[names[j]] = np.where(np.isnan(cells), "", cells.astype(str)).astype(object)
+        table.rows[names[j]] = as_cells(table.values[:, j])
     counts = table.values[:, counters]
     is_counts = counters and (counts == np.rint(counts)).all()
     return np.delete(np.arange(len(names)), dropped), "counts" if is_counts else None

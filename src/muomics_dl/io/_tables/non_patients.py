@@ -6,13 +6,15 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-import numpy as np
-
 from ..._utils.errors import examples
 from .._decisions import STATED, AmbiguityError
 from .column_names import ANNOTATIONS, STATISTICS, SUMMARIES, key, words_in
-from .measurements import Measurements
+from .measurements import Measurements, as_cells
 from .sample_ids import barcode, loose
+
+_POOL = re.compile(
+    r"(pool|qc|blank|ref|reference|std|standard|bridge|pc|umap|factor)[\W_]?\d", re.I
+)
 
 
 def set_aside_non_patients(table: Measurements, described: set[str], listed: set[str]) -> None:
@@ -28,6 +30,8 @@ def set_aside_non_patients(table: Measurements, described: set[str], listed: set
     sure = {n for n in names if table.names_only_samples or barcode(n) or loose(n) in described}
     sure |= _matching(names, stated.patients)
     others = {name for name in set(names) - sure if _names_a_statistic(name)}
+    if sum(n.isalpha() and n.isupper() for n in set(names) - others) > 1:
+        others = {n for n in others if not (len(n) == 2 and n.isupper())}  # MW among initials
     known = [n for n in names if n not in others and (barcode(n) or loose(n) in listed)]
     doubted = set(names) - sure - set(known)
     others |= excluded
@@ -42,8 +46,7 @@ def set_aside_non_patients(table: Measurements, described: set[str], listed: set
         )
     for i, name in enumerate(names):
         if name in others and name.lower() not in SUMMARIES:
-            cells = table.values[i]
-            table.columns[name] = np.where(np.isnan(cells), "", cells.astype(str)).astype(object)
+            table.columns[name] = as_cells(table.values[i])
     if others:
         named = [*stated.not_patients, *sorted(others - excluded)]
         source.decide(
@@ -111,8 +114,9 @@ def _unlike_the_patients(names: list[str], known: list[str], doubted: set[str]) 
                 name
                 for name in names
                 if name in doubted
-                and _shape(name) not in shapes
-                and not (peers[_shape(name)] >= 5 and "9" in _shape(name))  # another centre's
+                and not {_shape(name), re.sub(r"(?<=9)a$", "", _shape(name))} & shapes.keys()
+                # Several of one pattern are another centre's patients.
+                and not (peers[_shape(name)] > 1 and "9" in _shape(name) and not _POOL.match(name))
             ]
     bare = [name for name in names if not re.search(r"\d", name)]
     numbered = Counter(_shape(name) for name in names if name not in bare)

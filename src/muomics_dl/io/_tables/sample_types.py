@@ -41,6 +41,7 @@ _NEUTRAL = frozenset(
         "locoregional regional distant additional biopsy resection ffpe frozen fresh human cell "
         "blood peripheral bone marrow buccal lymph node mucosa epithelium bladder brain breast "
         "cervix colon colorectal endometrium esophagus gastric kidney liver lung ovary ovarian "
+        "core needle surgical aspirate excision punch plasma serum whole caecum cecum sigmoid "
         "pancreas pancreatic prostate rectum renal skin stomach thyroid"
     )
 )
