@@ -48,7 +48,7 @@ def _training(study: Study) -> Iterator[Block]:
     training = _data.load_training(study.data, rep)
     if len(weights := _weights(training)) > 1:
         table = pd.DataFrame({"Weight": decimals(weights, 2)}).reset_index(names="Assay")
-        yield Table("Each assay's weight, by the structure that it holds.", table)
+        yield Table("Each assay's weight, from 0 for noise to 1.", table)
         if len(noise := weights.index[weights == 0]):
             yield Note(f"The network left out {listed(noise)}, as no more structured than noise.")
     yield Plot(
@@ -103,10 +103,13 @@ def methods(study: Study) -> Iterator[str]:
 def _inputs(training: Result) -> Iterator[str]:
     params = training.params
     if params["n_axes"]:
+        is_alone = len(params["mods"]) == 1
+        unguided = "" if is_alone else " (as far as the other assays give no guidance)"
+        neighbours = "" if is_alone else ", found chiefly in the other assays,"
         weighed = {
             "variability_power": "its variability",
-            "bimodality_power": "its bimodality",
-            "n_neighbours": "its agreement among neighbouring patients",
+            "bimodality_power": f"its bimodality{unguided}",
+            "n_neighbours": f"how well neighbouring patients{neighbours} agree in it",
             "redundancy_power": "how little other features repeat it",
         }
         if reasons := [words for name, words in weighed.items() if params.get(name)]:
@@ -114,7 +117,10 @@ def _inputs(training: Result) -> Iterator[str]:
         yield f"Each assay entered as up to {params['n_axes']} principal components."
     if len(weights := _weights(training)) > 1:
         each = listed(f"{plain(str(mod))} {weight:.2f}" for mod, weight in weights.items())
-        yield f"Assays were weighted by how far their structure exceeds that of noise: {each}."
+        yield (
+            "Assays were weighted by how far their structure exceeds that of noise, by their size "
+            f"and by their agreement with the others: {each}."
+        )
 
 
 def _fitting(params: dict[str, Any]) -> Iterator[str]:
