@@ -1,6 +1,7 @@
-"""Time every function and command at the usual size, and at ten times the patients or features.
+"""Time every function and command at the usual size, and at ten times the size.
 
-A ratio well over 10 is a cost that grows faster than its job. The two downloads are not timed.
+The patients, the features and the assays each grow in turn. A ratio well over 10 is a cost that
+grows faster than its job. The downloads, and the readers of GEO and of segments, are not timed.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,13 @@ import muomics_dl as mu
 from muomics_dl.cli import main as command
 
 FEATURES = {"rna": 4000, "methylation": 2000, "cna": 1000, "protein": 100, "mutations": 200}
-SIZES = {"usual": (300, 1), "patients x10": (3000, 1), "features x10": (300, 10)}
+KINDS = dict(zip(FEATURES, ["counts", "betas", "copy_number", "continuous", "binary"], strict=True))
+SIZES = {
+    "usual": (300, 1, 1),
+    "patients": (3000, 1, 1),
+    "features": (300, 10, 1),
+    "assays": (300, 1, 10),
+}
 PACKAGES = ("io", "datasets", "pp", "tl", "get", "pl")
 
 Job = tuple[str, Callable[[], Any]]
@@ -65,6 +73,19 @@ def write_inputs(mdata: MuData, folder: Path) -> None:
     (folder / "sets.gmt").write_text("\n".join(lines))
 
 
+def needs(function: Callable[..., Any], mdata: MuData) -> dict[str, str]:
+    """Return the arguments without which a table or a plot cannot be had."""
+    name = function.__name__
+    values = {
+        "mod": {"mutations": "mutations", "copy_number": "cna"}.get(name, "rna"),
+        "column": "true_subtype",
+        "name": mdata["rna"].var_names[0],
+    }
+    if name == "predict":
+        values["key"] = "predicted"
+    return {key: value for key, value in values.items() if key in signature(function).parameters}
+
+
 def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
     """Yield the calls in an order in which each finds what it needs."""
 
@@ -74,6 +95,7 @@ def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
 
     yield job("datasets.acc")
     yield job("io.read_cohort", folder / "tables")
+    yield job("get.reading", mu.io.read_cohort(folder / "tables"))
     yield job("io.add_clinical", mdata.copy(), folder / "tables" / "clinical.tsv", overwrite=True)
     yield job("io.read_cbioportal", folder / "study")
     yield job("io.read_gdc", folder / "gdc")
@@ -82,6 +104,7 @@ def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
     states = mdata["rna"].copy()
     yield job("pp.discretize", states, normals=mdata.obs["true_subtype"][states.obs_names] == "3")
     yield job("pp.filter_bernoulli", states, threshold=0.99)
+    yield job("pp.qc", mdata.copy())
     yield job("pp.normalize", mdata)
     yield job("tl.dbn", mdata.copy())
     yield job("tl.sda", mdata)
@@ -97,7 +120,10 @@ def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
     yield from (job(f"tl.{tool}", mdata) for tool in ("clinical", "confounders"))
     yield job("tl.compare", mdata, n_resamples=1)
     yield from (job(f"tl.{tool}", mdata, "rna") for tool in ("differential", "correlate"))
-    yield job("tl.enrich", mdata, "rna", gene_sets=folder / "sets.gmt")
+    for tool in ("enrich", "gsea", "score_sets"):
+        yield job(f"tl.{tool}", mdata, "rna", gene_sets=folder / "sets.gmt")
+    yield job("tl.signature", mdata, "rna")
+    yield job("tl.rename", mdata.copy(), {"1": "first"}, model=model)
     yield job("tl.importance", mdata, model)
     yield job("tl.predict", mdata, model, key_added="predicted")
     yield job("tl.validate", mdata.copy(), model, reference=mdata)
@@ -106,24 +132,11 @@ def library_jobs(mdata: MuData, folder: Path) -> Iterator[Job]:
     yield "Model.save", partial(model.save, folder / "model.safetensors")
     yield job("io.read_model", folder / "model.safetensors")
     yield job("io.write_h5mu", mdata, folder / "cohort.h5mu")
-    by_modality = {
-        "normalized",
-        "differential",
-        "correlate",
-        "enrich",
-        "enrichment",
-        "volcano",
-        "word_cloud",
-    }
     for package in ("get", "pl"):
         for name in getattr(mu, package).__all__:
-            mod = ["rna"] if name in by_modality else ["mutations"] if name == "mutations" else []
-            yield job(
-                f"{package}.{name}",
-                mdata,
-                *mod,
-                **({"key": "predicted"} if name == "predict" else {}),
-            )
+            function = getattr(getattr(mu, package), name)
+            if name not in ("save", "reading"):
+                yield f"{package}.{name}", partial(function, mdata, **needs(function, mdata))
     yield "report", partial(mu.report, mdata, folder / "report.html")
 
 
@@ -134,19 +147,33 @@ def command_jobs(folder: Path) -> Iterator[Job]:
 
     yield "muomics-dl demo", partial(run, "demo", "--out", folder / "demo")
     yield "muomics-dl run", partial(run, "run", folder / "tables", "--out", folder / "run")
+    yield "muomics-dl check", partial(run, "check", folder / "tables")
+    yield (
+        "muomics-dl signature",
+        partial(run, "signature", folder / "run", "--mod", "rna", "-o", folder / "panel"),
+    )
     for name in ("predict", "validate"):
         words = (name, folder / "tables", "--model", folder / "run" / "model.safetensors")
         yield f"muomics-dl {name}", partial(run, *words, "--out", folder / name)
 
 
-def time_all(n_obs: int, wider: int) -> dict[str, float]:
-    n_vars = {mod: size * wider for mod, size in FEATURES.items()}
-    simulate = partial(mu.datasets.simulate, n_obs=n_obs, n_vars=n_vars)
+def time_all(n_obs: int, wider: int, n_copies: int, skipped: list[str]) -> dict[str, float]:
+    n_vars = {
+        f"{mod}_{copy}" if copy else mod: size * wider
+        for mod, size in FEATURES.items()
+        for copy in range(n_copies)
+    }
+    kinds = {mod: KINDS[mod.partition("_")[0]] for mod in n_vars}
+    simulate = partial(mu.datasets.simulate, n_obs=n_obs, n_vars=n_vars, kinds=kinds)
     times, mdata = {"datasets.simulate": seconds(simulate)}, simulate()
+    starts = np.arange(n_vars["cna"]) * 2 * 10**8 // n_vars["cna"]
+    mdata["cna"].var = mdata["cna"].var.assign(chromosome="1", start=starts, end=starts + 1000)
     with tempfile.TemporaryDirectory() as name:
         write_inputs(mdata, Path(name))
         for jobs in (library_jobs(mdata, Path(name)), command_jobs(Path(name))):
             for title, call in jobs:
+                if title in skipped:
+                    continue
                 times[title] = seconds(call)
                 plt.close("all")
                 print(
@@ -156,14 +183,18 @@ def time_all(n_obs: int, wider: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--sizes", nargs="*", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--skip", nargs="*", default=[], help="calls to leave out, such as tl.dbn")
+    options = parser.parse_args()
     warnings.simplefilter("ignore", mu.ConfounderWarning)
     warnings.simplefilter("ignore", FutureWarning)
     plt.switch_backend("agg")
-    time_all(100, 1)  # pays for the imports
-    table = pd.DataFrame({title: time_all(*size) for title, size in SIZES.items()})
-    for title in list(SIZES)[1:]:
-        table[f"{title}, ratio"] = (table[title] / table["usual"]).round(1)
+    time_all(60, 1, 1, options.skip)  # pays for the imports
+    sizes = list(dict.fromkeys(["usual", *options.sizes]))
+    table = pd.DataFrame({title: time_all(*SIZES[title], options.skip) for title in sizes})
+    for title in sizes[1:]:
+        table[f"{title} x10, ratio"] = (table[title] / table["usual"]).round(1)
     print(table.round(2).to_string())
     public = {f"{package}.{name}" for package in PACKAGES for name in getattr(mu, package).__all__}
     print("Not timed:", ", ".join(sorted(public - set(table.index))))
