@@ -4,6 +4,7 @@ Each choice splits one *part* of the cohort in two, so that a gap runs between a
 Part 0 is what no group has claimed.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,9 +16,13 @@ from .discriminant import Discriminant
 from .separation import DISTINCT, LEAST_GROUP, WIDE, separation
 
 NESTED = 0.3  # the separation needed within a group, where there are more chances to pass
+MOST_IN_SUBTYPE = 2 / 3  # of the cohort; a larger remainder is its bulk, and may be cut
 
 _MOST_PARTS = 40
 _N_CHOICES = 4
+_MOST_ATTEMPTS = 3
+_MOST_OF_PARENT = 0.75
+_CLEARER = 2
 _STRAYS = 0.1  # the share of a group that may lie across an earlier border
 _SIZE_BONUS = 0.2  # a group's dense core scores above the whole group, which we want
 _RELATED = 0.1  # the cosine from which two groups lie on the same side of the cohort
@@ -80,7 +85,7 @@ def find_distinct(discriminant: Discriminant) -> DistinctGroups:
 
 
 def _total_evidence(found: DistinctGroups) -> float:
-    return sum(split.separation * split.members.sum() ** 0.5 for split in found.splits)
+    return sum(split.separation**2 * split.members.sum() ** 0.5 for split in found.splits)
 
 
 def _settled(found: DistinctGroups, discriminant: Discriminant) -> DistinctGroups:
@@ -100,11 +105,9 @@ def _settled(found: DistinctGroups, discriminant: Discriminant) -> DistinctGroup
 
 class _Chooser:
     def __init__(self, discriminant: Discriminant, cache: _Cache) -> None:
-        self.discriminant, self.found = (
-            discriminant,
-            DistinctGroups(np.zeros(len(discriminant), int)),
-        )
-        self._cache = cache
+        self.found = DistinctGroups(np.zeros(len(discriminant), int))
+        self.discriminant, self._cache = discriminant, cache
+        self._attempts: Counter[bytes] = Counter()
 
     def consider(self, candidate: Group) -> None:
         """Accept a candidate that holds whole parts, and a piece of at most one more."""
@@ -115,9 +118,14 @@ class _Chooser:
         if piece.sum() < LEAST_GROUP:
             if is_whole.sum() > 1 and candidate.separation >= DISTINCT:
                 first = parts == is_whole.argmax()
-                self._add_parent(first, held & ~first, candidate.separation)
+                if self._are_related(first, held & ~first):
+                    self._add_parent(Group(held, candidate.separation))
         elif candidate.separation >= DISTINCT:
-            self._split(Group(piece, candidate.separation), held)
+            # Hundreds of candidates differ by a patient or two, and would fail for one reason.
+            attempt = np.append([is_whole, pieces], np.log(piece.sum()) // 0.2).tobytes()
+            self._attempts[attempt] += 1
+            if self._attempts[attempt] <= _MOST_ATTEMPTS:
+                self._split(Group(piece, candidate.separation), held)
         elif self.found.near_miss is None and pieces[0] and not held.any():
             self.found.near_miss = Group(piece, candidate.separation)
 
@@ -145,7 +153,10 @@ class _Chooser:
             border = min(border, inner := self._separation(members, held))
             if inner < NESTED:
                 return
-        is_nested = number and self._are_related(members, remainder)
+        # Any union of distinct groups is distinct too, so a parent takes more: that its two
+        # pieces are alike, or that the gap around them is far clearer than the one between.
+        is_enclosed = _CLEARER * border <= found.separations[number] < np.inf
+        is_nested = number and (is_enclosed or self._are_related(members, remainder))
         if is_nested:
             border = min(border, inner := self._separation(members, remainder))
             if inner < NESTED:
@@ -153,9 +164,9 @@ class _Chooser:
         elif members.sum() > remainder.sum() and not self._is_group(remainder, members):
             return
         if held.any():
-            self._add_parent(members, held, piece.separation)
-        if is_nested:
-            self._add_parent(members, remainder, found.separations[number])
+            self._add_parent(Group(members | held, piece.separation))
+        if is_nested or (is_enclosed and (members | remainder).mean() <= MOST_IN_SUBTYPE):
+            self._add_parent(Group(members | remainder, found.separations[number]))
         found.parts[members] = len(found.separations)
         found.separations[number] = min(found.separations[number], border)
         found.separations.append(border)
@@ -178,7 +189,6 @@ class _Chooser:
         return bool(alone > 0 or self._separation(piece, remainder) >= WIDE)
 
     def _are_related(self, first: Array, second: Array) -> bool:
-        # Any union of distinct groups is distinct too, but only related ones make a parent.
         pair = np.array([first, second], np.float32)
         products = pair @ self.discriminant.kernel @ pair.T
         return bool(products[0, 1] > _RELATED * np.sqrt(abs(products[0, 0] * products[1, 1])))
@@ -191,6 +201,9 @@ class _Chooser:
                 return False
         return True
 
-    def _add_parent(self, first: Array, second: Array, separation: float) -> None:
-        if self._fits(first | second) and self._are_related(first, second):
-            self.found.parents.append(Group(first | second, separation))
+    def _add_parent(self, parent: Group) -> None:
+        """Report a parent, unless it says little more than one around it."""
+        members, size = parent.members, parent.members.sum()
+        around = [x.members.sum() for x in self.found.parents if x.members[members].all()]
+        if self._fits(members) and size <= _MOST_OF_PARENT * min(around, default=np.inf):
+            self.found.parents.append(parent)

@@ -9,15 +9,15 @@ import numpy as np
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 from .discriminant import Discriminant, class_centers, distances_to, principal_points
-from .distinct import DistinctGroups, find_distinct
+from .distinct import MOST_IN_SUBTYPE, DistinctGroups, find_distinct
 from .kmeans import evenly_spaced, one_hot
 from .profiles import ModalityValues, Profiles
-from .separation import DISTINCT, WIDE, explained, separation
+from .separation import WIDE, explained, separation
 from .strata import Continuum, axes_for, judge_continuum
 
 MOST_SEARCHED = 1200  # patients among whom groups are sought; the others are then assigned
 
-_MOST_IN_SUBTYPE = 2 / 3  # of the cohort; a larger remainder is its bulk, and may be cut
+_WHOLE = 0.4  # the separation from which the remainder is a subtype like any other
 _SHOWN = 2.0  # sd between a group and the rest, in an assay that shows it
 
 
@@ -37,6 +37,8 @@ class Cohort:
         A number for each patient's set of assays.
     counted
         False for a sample that repeats another. It is labelled, but is no evidence.
+    flagged
+        True for an outlier of quality control, who is not counted either.
     """
 
     views: list[Array]
@@ -44,6 +46,7 @@ class Cohort:
     modalities: Mapping[str, ModalityValues]
     patterns: Array
     counted: Array
+    flagged: Array
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,7 @@ def _is_a_subtype(remainder: Array, discriminant: Discriminant) -> bool:
     """Say whether the patients whom no group claimed are just one more, and so are left whole."""
     group = remainder[None]
     alone = separation(discriminant.scores(group), group, discriminant.present)[0]
-    return bool(remainder.mean() <= _MOST_IN_SUBTYPE and alone >= DISTINCT)
+    return bool(remainder.mean() <= MOST_IN_SUBTYPE and alone >= _WHOLE)
 
 
 def _class_scores(

@@ -60,6 +60,7 @@ def run_consensus(cohort: Cohort, settings: ConsensusSettings) -> Clustering:
     evidence = gather_evidence(cohort, axes, points, outliers)
     if not settings.is_classic:
         outliers &= evidence.parts == 0
+    outliers |= cohort.flagged
     eligible, suggested = cohort.counted & ~outliers, evidence.suggested_k
     if settings.k_range is None and settings.criterion == "evidence":
         ks = sorted({*ks, suggested} - {1})

@@ -11,6 +11,7 @@ from .discriminant import positions
 from .distinct import Group
 from .evidence import Evidence
 from .separation import CLOSE, DISTINCT, separation, valley
+from .settings import MAX_K
 
 Verdict: TypeAlias = Literal["distinct", "mixed", "gradient", "none", "undecided"]
 
@@ -61,7 +62,7 @@ def _f1(groups: Array, members: Array) -> Array:
 
 
 def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Array, float, bool]]:
-    """List the found parents that are whole labels, and the parts that were cut into strata."""
+    """List the found parents that are whole labels, the parts that were cut, and their sides."""
     found = evidence.distinct
     known = [(group, True) for group in found.parents]
     for part in range(parts.max() + 1) if parts.max() else ():
@@ -69,12 +70,29 @@ def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Arra
         border = min(found.separations[number] for number in held)
         is_continuum = held[0] == 0 and evidence.continuum.n_strata > 1
         known.append((Group(parts == part, border), not is_continuum))
+    known += _main_division(evidence, groups[(groups & (parts == 0)).any(axis=1)])
     parents = {}
     for (members, border), is_distinct in known:
         inside = (groups & members).any(axis=1)
-        if inside.sum() > 1 and np.array_equal(groups[inside].any(axis=0), members):
-            parents[inside.tobytes()] = (inside, border, is_distinct)
+        shared = [(inside & other).sum() for other, *_ in parents.values()]
+        smaller = [min(inside.sum(), other.sum()) for other, *_ in parents.values()]
+        is_nested = all(n in (0, most) for n, most in zip(shared, smaller, strict=True))
+        if inside.sum() > 1 and is_nested and np.array_equal(groups[inside].any(axis=0), members):
+            parents.setdefault(inside.tobytes(), (inside, border, is_distinct))
     return list(parents.values())
+
+
+def _main_division(evidence: Evidence, strata: Array) -> list[tuple[Group, bool]]:
+    """Join a gradient's strata into the two sides that differ most."""
+    if evidence.continuum.n_strata == 1 or not 2 < len(strata) <= MAX_K:
+        return []
+    inside = strata.any(axis=0)
+    choices = np.arange(1, 2 ** (len(strata) - 1))[:, None] >> np.arange(len(strata)) & 1
+    sides = choices @ strata > 0
+    contrasts = (sides - sides[:, inside].mean(axis=1, keepdims=True)).astype(np.float32) * inside
+    between = (contrasts @ evidence.discriminant.kernel * contrasts).sum(axis=1)
+    best = sides[(between / np.square(contrasts).sum(axis=1).clip(min=1e-6)).argmax()]
+    return [(Group(side, np.nan), False) for side in (best, inside & ~best)]
 
 
 def describe_groups(

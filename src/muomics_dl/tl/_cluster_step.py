@@ -18,7 +18,7 @@ from .._data import Data
 from .._normalize.cohort import training_inputs
 from .._normalize.inputs import Inputs
 from .._normalize.scaler import Scaler
-from .._normalize.screening import counted_once
+from .._normalize.screening import bad_samples, counted_once
 from .._presets import Preset, apply_preset
 from .._utils.arguments import Names
 from .._utils.errors import MissingStepError, StaleResultError, examples
@@ -161,8 +161,10 @@ def _cohort(mdata: Data, points: Points, normalized: _Normalized | None) -> Coho
     modalities = {} if is_edited else _modalities(mdata, points, normalized)
     present = [patients.isin(_data.patients(mdata, mod)) for mod in points.mods]
     patterns = np.unique(np.column_stack(present), axis=0, return_inverse=True)[1].ravel()
-    counted = patients.isin(counted_once(mdata, patients))
-    return Cohort(points.views, members, modalities, patterns, counted)
+    is_bad = [patients.isin(bad_samples(mdata, mod)) for mod in points.mods]
+    flagged = np.any(is_bad, axis=0) & np.equal(is_bad, present).all(axis=0)
+    counted = patients.isin(counted_once(mdata, patients[~flagged]))
+    return Cohort(points.views, members, modalities, patterns, counted, flagged)
 
 
 def _modalities(

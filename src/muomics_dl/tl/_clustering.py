@@ -13,6 +13,7 @@ from .._normalize.cohort import training_inputs
 from .._normalize.inputs import Inputs
 from .._normalize.scaler import Scaler
 from .._normalize.scaler_store import KEY as NORMALIZE
+from .._normalize.screening import bad_samples
 from .._utils.arguments import Names, as_list
 from .._utils.arrays import Array
 from .._utils.errors import examples
@@ -100,6 +101,8 @@ def read_points(
             f"The patients do not differ in {examples(reps)}: there is nothing to cluster."
         )
     reasons = pd.Series("not embedded: lacks an assay that is needed", _data.patients(mdata))
+    for mod in used:
+        reasons[reasons.index.isin(bad_samples(mdata, mod))] = "left out by quality control"
     reasons[~reasons.index.isin(wanted)] = "outside restrict_to"
     return Points(patients, views, reps, used, reasons.drop(patients))
 
