@@ -129,6 +129,7 @@ def prediction(study: Study) -> Iterator[Block]:
         caption = f"The model's groups, and their clearest {groups['modality'][0]} markers."
     yield Table(caption, pd.DataFrame(shown))
     yield Table("What the model could read.", _coverage(result))
+    yield Download("coverage", "The model's features in this cohort", result.table("coverage"))
     if len(reasons := study.patients["reason"].value_counts()):
         table = pd.DataFrame({"Reason": reasons.index, "Patients": reasons.to_numpy()})
         yield Table("Why some patients have no label.", table)
