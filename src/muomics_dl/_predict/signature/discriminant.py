@@ -12,6 +12,7 @@ from .ranks import filled, measured_alike, normal_scores, scores_as_in_training
 # The sd of what another platform adds to all of a patient's scores: a constant, a multiple of the
 # mean profile (none is left in log ratios) and a multiple of the features' spread.
 _PLATFORM_SD = np.array([100, 0.5, 1.0])
+_REVERSED, _FAR_BETTER = 0.7, 0.4  # correlations
 _PRIOR_ERRORS = 0.5  # Jeffreys' prior
 
 
@@ -71,6 +72,20 @@ class Discriminant:
             weights, intercepts = self.coefficients(seen)
             scores[rows] = ranked[rows][:, seen] @ weights.T + intercepts
         return scores
+
+    def is_reversed(self, values: Array) -> Array:
+        """Mark the patients who fit a centroid far better upside down, as qPCR's cycles do."""
+        markers, reversed_ = values[:, self.markers], np.zeros(len(values), bool)
+        for rows, seen in measured_alike(markers):
+            found = _unit(markers[rows][:, seen]) @ _unit(self.centroids[:, seen]).T
+            upright, inverted = found.max(axis=1), -found.min(axis=1)
+            reversed_[rows] = inverted > np.maximum(_REVERSED, upright + _FAR_BETTER)
+        return reversed_
+
+
+def _unit(rows: Array) -> Array:
+    centred = rows - rows.mean(axis=1, keepdims=True, dtype=np.float64)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-12)
 
 
 def _uncalibrated(scores: Array, labels: Array, k: int, weights: Array) -> Discriminant:

@@ -28,10 +28,9 @@ _LEAST_PATIENTS = 12
 _LEAST_FEATURES = 12  # for a correlation
 _INFORMATIVE = 0.7  # a mean profile with which patients correlate less is no fingerprint
 _PLATFORM_TOLERANCE = 2.0
-_UNUSUAL, _BEYOND_UNUSUAL = 0.03, 1.3
+_BEYOND_ANY_GROUP = 1.4
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
 _COVARIATION, _LEAST_COVARIATION = 0.45, 0.15  # of the usual: with many features, and with few
-_REVERSED = 0.4  # of the usual correlation with the mean profile
 _FAILED = 0.5  # of the least variance of any training patient's scores
 
 
@@ -73,15 +72,6 @@ class RankProfile:
                 other[rows] = 1 - platform > self.platform_tolerance * (1 - usual) + 2 * error
         return other
 
-    def is_reversed(self, scores: Array) -> Array:
-        """Mark the patients whose values fall where abundance rises, as qPCR's cycles do."""
-        reversed_ = np.zeros(len(scores), bool)
-        for rows, seen in measured_alike(scores):
-            found, usual, _ = self._correlation(scores[rows][:, seen], seen, np.ones(len(seen)))
-            if usual > _REVERSED:
-                reversed_[rows] = found < -max(_REVERSED * usual, 2 / seen.sum() ** 0.5)
-        return reversed_
-
     def is_unlike(self, scores: Array) -> Array:
         """Mark the patients who seem to have another disease."""
         unlike = np.zeros(len(scores), bool)
@@ -93,7 +83,7 @@ class RankProfile:
         covariation, error = self._covariation(scores, seen)
         usual = self.usual_covariation[0]
         least = max(_COVARIATION * usual - 6 * error, _LEAST_COVARIATION * usual)
-        unrelated = (covariation < least) & (usual > 3 * error)
+        unrelated = (covariation < least) & (usual > 5 * error)
         characteristic = (self.sd > np.median(self.sd)) * self.mean**2
         tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
         if not usual_tissue > _INFORMATIVE:
@@ -102,7 +92,9 @@ class RankProfile:
         n_steady = np.count_nonzero(self._steady[seen])
         alike = np.nan_to_num(platform / usual_platform).clip(0, 1)
         needed = np.maximum(_TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM * alike)
-        has_profile = platform > 0.1 + 2.5 / max(1, int(n_steady)) ** 0.5  # so it was not centred
+        has_profile = (
+            abs(platform) > 0.1 + 2.5 / max(1, int(n_steady)) ** 0.5
+        )  # so it was not centred
         return (tissue < needed * usual_tissue - 1.5 * tissue_error) & (has_profile | unrelated)
 
     @property
@@ -154,9 +146,8 @@ def fit_rank_profile(scores: Array, labels: Array, rng: np.random.Generator) -> 
     everything = np.ones(len(mean), bool)
     platform, usual_platform, _ = profile._correlation(scores, everything, profile._steady)
     if usual_platform > _INFORMATIVE:  # a rare group's markers are steady in everyone else
-        medians = [np.median(platform[labels == group]) for group in np.unique(labels)]
-        lowest = min(np.quantile(platform, _UNUSUAL), *medians)
-        needed = _BEYOND_UNUSUAL * (1 - lowest) / (1 - usual_platform + 1e-9)
+        lowest = min(np.median(platform[labels == group]) for group in np.unique(labels))
+        needed = _BEYOND_ANY_GROUP * (1 - lowest) / (1 - usual_platform + 1e-9)
         profile = replace(profile, platform_tolerance=tolerance.clip(min=needed))
     if len(scores) < _LEAST_PATIENTS:
         return profile

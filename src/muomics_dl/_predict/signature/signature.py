@@ -127,7 +127,7 @@ class Signature:
         if abstain:
             unlike = f"{UNLIKE}: {self.mod} features are"
             reasons[self.profile.is_unlike(scores)] = f"{unlike} not in their usual order"
-            reasons[self.profile.is_reversed(scores)] = (
+            reasons[discriminant.is_reversed(scores)] = (
                 f"{unlike} in reverse order; negate Ct values"
             )
         departures = np.nan_to_num((scores - self.profile.mean)[:, discriminant.markers])
