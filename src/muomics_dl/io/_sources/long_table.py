@@ -31,7 +31,7 @@ _FEATURES = (
     *words("analyte metabolite compound marker target variable"),
 )
 _VALUES = {
-    **dict.fromkeys(words("value values expression abundance intensity concentration level")),
+    **dict.fromkeys(words("value values expression abundance intensity concentration level ct cq")),
     **dict.fromkeys(words("tpm fpkm normalizedreadcount normalizedexpressionvalue")),
     **dict.fromkeys(words("count counts readcount rawreadcount"), "counts"),
     **dict.fromkeys(words("beta betavalue methylationvalue"), "betas"),
