@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._utils.errors import MissingStepError, StaleResultError, check_choice, examples
 from . import _fingerprints as fingerprints
-from ._access import Data, column, modality, read_obsm
+from ._access import Data, column, derived_modalities, modality, read_obsm
 from ._groups import groups
 from ._matrix import matrix
 from ._storable import check_name, plain, plain_table, storable, storable_table
@@ -97,6 +97,9 @@ def _digest(data: Data, kind: str, name: str, place: str) -> str:
         case "obsm":
             return fingerprints.rows_digest(read_obsm(data, name))
         case "modality":
+            if name in derived_modalities(data):  # it is only as fresh as what it was computed from
+                for key in stored_keys(data, "score_sets", mod=name):
+                    _digest(data, "result", key, name)
             return fingerprints.matrix_digest(matrix(data, name, place or None))
     entry = _uns(data, place or None)[name]
     if _changed_source(data, entry):
