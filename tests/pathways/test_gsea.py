@@ -220,6 +220,8 @@ class TestScoreSets:
         mdata["rna"].X[0, 0] += 1
         with pytest.raises(StaleResultError):
             mu.get.score_sets(mdata)
+        with pytest.raises(StaleResultError, match=r"mu\.tl\.score_sets again"):
+            mu.tl.differential(mdata, "rna_sets")
         mu.tl.score_sets(mdata, gene_sets={"one": SETS["set30"]})
         assert list(mu.get.score_sets(mdata, "rna")) == ["one"]
 
