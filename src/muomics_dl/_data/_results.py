@@ -16,7 +16,7 @@ from ._matrix import matrix
 from ._storable import check_name, plain, plain_table, storable, storable_table
 from ._write import writing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _GROUP_COLUMNS = ("group", "reference", "parent")
 
