@@ -16,7 +16,6 @@ from .discriminant import Discriminant
 from .separation import DISTINCT, LEAST_GROUP, WIDE, separation
 
 NESTED = 0.3  # the separation needed within a group, where there are more chances to pass
-MOST_IN_SUBTYPE = 2 / 3  # of the cohort; a larger remainder is its bulk, and may be cut
 
 _MOST_PARTS = 40
 _N_CHOICES = 4
@@ -165,7 +164,7 @@ class _Chooser:
             return
         if held.any():
             self._add_parent(Group(members | held, piece.separation))
-        if is_nested or (is_enclosed and (members | remainder).mean() <= MOST_IN_SUBTYPE):
+        if is_nested or (is_enclosed and (members | remainder).mean() <= _MOST_OF_PARENT):
             self._add_parent(Group(members | remainder, found.separations[number]))
         found.parts[members] = len(found.separations)
         found.separations[number] = min(found.separations[number], border)

@@ -9,15 +9,15 @@ import numpy as np
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 from .discriminant import Discriminant, class_centers, distances_to, principal_points
-from .distinct import MOST_IN_SUBTYPE, DistinctGroups, find_distinct
+from .distinct import DistinctGroups, find_distinct
 from .kmeans import evenly_spaced, one_hot
 from .profiles import ModalityValues, Profiles
-from .separation import WIDE, explained, separation
-from .strata import Continuum, axes_for, judge_continuum
+from .separation import WIDE, explained
+from .strata import Continuum, axes_for, count_strata, judge_continuum
 
 MOST_SEARCHED = 1200  # patients among whom groups are sought; the others are then assigned
 
-_WHOLE = 0.4  # the separation from which the remainder is a subtype like any other
+_SMALL = 1 / 8  # of the cohort
 _SHOWN = 2.0  # sd between a group and the rest, in an assay that shows it
 
 
@@ -59,18 +59,25 @@ class Evidence:
     distinct: DistinctGroups
     parts: Array
     continuum: Continuum
+    n_strata: int
 
     @cached_property
     def suggested_k(self) -> int:
         """The number of distinct groups and strata together."""
-        return len(self.distinct.splits) + self.continuum.n_strata
+        return len(self.distinct.splits) + self.n_strata
 
     def parts_for(self, k: int) -> Array:
-        """Merge the parts until k is enough for them. The widest gaps are the last to close."""
+        """Return the parts that come before any stratum, when k labels are asked for.
+
+        A wide gap always does, and so does a small group if there is room. A large group with a
+        narrow gap needs no help: k-means finds it, unless it finds a stronger division.
+        """
         splits = self.distinct.splits
-        if k < self.suggested_k and self.continuum.n_strata > 1:
-            splits = [split for split in splits if split.separation >= WIDE]
-        splits = sorted(splits, key=lambda split: split.separation < WIDE)[: k - 1]
+        if k != self.suggested_k:
+            small = _SMALL if k > self.suggested_k else 0
+            splits = [x for x in splits if x.separation >= WIDE or x.members.mean() < small][
+                : k - 1
+            ]
         merged = np.zeros(len(self.distinct.separations), int)
         for number, split in enumerate(sorted(splits, key=lambda x: -x.members.sum()), 1):
             merged[self.distinct.parts[split.members]] = number
@@ -129,20 +136,16 @@ def gather_evidence(cohort: Cohort, axes: Array, points: Array, outliers: Array)
         parts = distances_to(centers, scores).argmin(axis=0)
         parts[sample] = distinct.parts
     is_rest = (distinct.parts == 0) & ~outliers[sample]
-    if _is_a_subtype(distinct.parts == 0, discriminant):
-        is_rest[:] = False
     rest = axes[sample[is_rest]]
     if profiles.is_ranked and len(rest) > 2:
         rest = principal_points(discriminant.kernel[is_rest][:, is_rest], axes_for(len(rest)))
     continuum = judge_continuum(rest, cohort.patterns[sample[is_rest]])
-    return Evidence(profiles, kernels, discriminant, distinct, parts, continuum)
-
-
-def _is_a_subtype(remainder: Array, discriminant: Discriminant) -> bool:
-    """Say whether the patients whom no group claimed are just one more, and so are left whole."""
-    group = remainder[None]
-    alone = separation(discriminant.scores(group), group, discriminant.present)[0]
-    return bool(remainder.mean() <= MOST_IN_SUBTYPE and alone >= _WHOLE)
+    n_strata = 1
+    if continuum.is_gradient:
+        usual = axes[sample[~outliers[sample]]]
+        total = float(usual.var(axis=0).sum()) * len(usual)
+        n_strata = count_strata(axes[sample[is_rest]], total, 1 if distinct.splits else 2)
+    return Evidence(profiles, kernels, discriminant, distinct, parts, continuum, n_strata)
 
 
 def _class_scores(

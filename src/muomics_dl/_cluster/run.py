@@ -138,7 +138,7 @@ class _Cutter:
             return whole
         spread = np.array([x.var(axis=0).sum() * len(x) if len(x) else 0 for x in members])
         counts = np.ones(len(members), int)
-        counts[0] = max(1, min(evidence.continuum.n_strata, k - len(members) + 1, room[0]))
+        counts[0] = max(1, min(evidence.n_strata, k - len(members) + 1, room[0]))
         while counts.sum() < k:
             counts[np.where(counts < room, spread / counts, -1).argmax()] += 1
         return _Division(parts, counts.tolist())

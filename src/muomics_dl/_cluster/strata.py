@@ -4,7 +4,6 @@ The random stream here is fixed, so the answer is a function of the points and n
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,16 @@ from scipy.spatial.distance import cdist
 
 from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
-from .kmeans import centered, evenly_spaced, lloyd, spread_starts
+from .kmeans import best_kmeans, centered, centers_of, evenly_spaced, lloyd, spread_starts
 from .null import null_cohorts
 from .separation import LEAST_GROUP
 from .settings import MAX_K
 
 # Skewed and bounded assays bend one population enough to pass any plain significance test.
 MIN_EXCESS = 0.02
+STRATUM_SHARE = 0.08  # of the variance, which one more stratum must explain
 
-_MOST_STRATA = 4  # of a smooth gradient, which has no number of its own
+_STRATA_STARTS = 16
 _MIN_SKEW = 0.25
 _LEAST_FOR_SKEW = 40
 _MOST_PATIENTS = 2000
@@ -47,18 +47,20 @@ class Continuum:
     excess_sd: pd.Series
     is_skewed: bool
 
-    @cached_property
-    def n_strata(self) -> int:
-        """One, unless there is a gradient; then the fewest strata that show half its structure."""
-        is_tight = (self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS
-        if not is_tight:
-            return 2 if self.is_skewed else 1
-        share = self.excess / self.excess.max()
-        # Overlapping clusters show as a steep rise at their number, and then a plateau.
-        is_knee = ((share >= 0.9) & (share - share.shift(fill_value=0) >= 0.2)).iloc[:-2]
-        return int(
-            is_knee.idxmax() if is_knee.any() else min((share >= 0.5).idxmax(), _MOST_STRATA)
-        )
+    @property
+    def is_gradient(self) -> bool:
+        """Whether the patients differ in more than one normal population does."""
+        return self.is_skewed or bool((self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS)
+
+
+def count_strata(points: Array, total: float, least: int) -> int:
+    """Cut a gradient for as long as each cut explains enough of the cohort's `total` variance."""
+    points, rng = centered(points), stream(0, "strata")
+    explained = {1: 0.0}
+    for k in range(2, max(least, min(MAX_K, len(points) // LEAST_GROUP)) + 1):
+        labels = best_kmeans(points, k, rng, _STRATA_STARTS)
+        explained[k] = np.square(centers_of(points, labels, k)[labels]).sum() / total
+    return max(list(explained)[least - 1 :], key=lambda k: explained[k] - STRATUM_SHARE * k)
 
 
 def judge_continuum(points: Array, patterns: Array) -> Continuum:

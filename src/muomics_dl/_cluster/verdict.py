@@ -68,7 +68,7 @@ def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Arra
     for part in range(parts.max() + 1) if parts.max() else ():
         held = np.unique(found.parts[parts == part])
         border = min(found.separations[number] for number in held)
-        is_continuum = held[0] == 0 and evidence.continuum.n_strata > 1
+        is_continuum = held[0] == 0 and evidence.n_strata > 1
         known.append((Group(parts == part, border), not is_continuum))
     known += _main_division(evidence, groups[(groups & (parts == 0)).any(axis=1)])
     parents = {}
@@ -84,7 +84,7 @@ def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Arra
 
 def _main_division(evidence: Evidence, strata: Array) -> list[tuple[Group, bool]]:
     """Join a gradient's strata into the two sides that differ most."""
-    if evidence.continuum.n_strata == 1 or not 2 < len(strata) <= MAX_K:
+    if evidence.n_strata == 1 or not 2 < len(strata) <= MAX_K:
         return []
     inside = strata.any(axis=0)
     choices = np.arange(1, 2 ** (len(strata) - 1))[:, None] >> np.arange(len(strata)) & 1
@@ -155,7 +155,7 @@ def summarize(evidence: Evidence, judgement: Judgement) -> dict[str, Any]:
         sentences.append(f"{opening}: a group of {size:,} only just failed to stand apart.")
     suggested, n_found = evidence.suggested_k, len(evidence.distinct.splits)
     if suggested != len(sizes) and n_found:
-        n_distinct = n_found + (evidence.continuum.n_strata == 1)
+        n_distinct = n_found + (evidence.n_strata == 1)
         sentences.append(f"The evidence supports k = {suggested}, with {n_distinct} distinct.")
     return {
         "verdict": judgement.verdict,
