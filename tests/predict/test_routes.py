@@ -32,6 +32,7 @@ def test_each_patient_takes_their_own_route(trained, cohort):
     assert (usual["route"] == "network").mean() > 0.95
     cohort.X[:15] = 2 ** cohort.X[:15]
     cohort.X[15:30] = cohort.X[15:30] / 18
+    cohort.X[20:30] *= 18 * np.log(2)  # natural logarithms
     mixed = outcome(cohort, trained)
     assert set(mixed["route"][:30]) == {"data signature"}
     assert mixed["right"][:30].mean() > 0.95
@@ -126,7 +127,17 @@ def test_no_assay_is_renamed_or_dropped_in_silence(new, model, caplog):
         found = mu.get.predict(renamed).filter(like="probability_")
         np.testing.assert_allclose(found, expected, atol=1e-6)
         model.predict(mu.io.read_cohort(tables | {"rna": rna.add_prefix("x")}, patients_in="rows"))
-        assert "cannot read 'rna'" in caplog.text
+        assert "The cohort's 'rna' with 'xrna_001'" in caplog.text
+
+
+def test_an_assay_is_known_by_a_word_of_its_name_or_by_its_features(new, model):
+    rna, protein = new["rna"].to_df(), new["protein"].to_df()
+    for tables, mods in (
+        ({"rna_counts": rna, "protein": protein}, ["rna", "protein"]),
+        ({"patient_17": rna}, "rna"),
+    ):
+        found = model.predict(mu.io.read_cohort(tables, patients_in="rows")).probabilities
+        np.testing.assert_allclose(found, model.predict(new, mods=mods).probabilities, atol=1e-6)
 
 
 def test_a_small_group_that_the_embedding_misses_is_predicted(tissues):

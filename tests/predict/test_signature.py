@@ -68,7 +68,9 @@ def test_a_panel_is_enough_and_reads_the_same_alone(panel, tissues):
 def test_cycle_thresholds_are_refused_until_negated(panel, tissues):
     cycles = tissues.cohort(30, seed=2)[:, panel[1].signatures["data"].markers].copy()
     cycles.X = 35 - cycles.X
-    assert panel[1].predict(cycles).reasons.str.contains("negate Ct values").sum() == 30
+    with pytest.raises(ValueError, match="Ct values, negate them"):
+        panel[1].predict(cycles)
+    assert panel[1].predict(cycles[:3].copy()).reasons.str.contains("negate Ct").sum() == 3
     cycles.X = -cycles.X
     assert accuracy(cycles, panel[1]) > 0.95
 

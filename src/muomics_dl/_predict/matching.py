@@ -63,11 +63,11 @@ def matched(
     # Picking a few patients from a MuData leaves the assays that they lack there, but empty.
     given = {mod: x for mod, x in _data.modalities(data, mods).items() if 0 not in x.shape}
     names, ids = {}, {}
-    for mod, name in _pairs(data, given, wanted):
+    for mod, name in _pairs(given, wanted):
         translated = _translated(given[name], wanted[mod], feature_map)
         if translated.isin(wanted[mod].features).any():
             names[mod], ids[mod] = name, translated
-    if isinstance(data, AnnData) and len(names) > 1:
+    if len(given) == 1 and len(names) > 1:
         best = max(names, key=lambda mod: _jaccard(ids[mod], wanted[mod].features))
         names = {best: names[best]}
     _tell_of_mismatches(given, wanted, names, ids)
@@ -86,18 +86,21 @@ def matched(
 
 
 def _pairs(
-    data: _data.Data, given: Mapping[str, AnnData], wanted: Mapping[str, Vocabulary]
+    given: Mapping[str, AnnData], wanted: Mapping[str, Vocabulary]
 ) -> Iterator[tuple[str, str]]:
-    """Pair the model's assays with the cohort's: by name in any case, or else as the only ones."""
-    only_ones = len(wanted) == len(given) == 1
+    """Pair the model's assays with the cohort's by name: the same, in any case, or as a word.
+
+    A cohort's only assay, if its name says nothing, may be any of the model's.
+    """
+    spare, pairs = [name for name in given if name not in wanted], {}
     for mod in wanted:
-        alike = [name for name in given if name.casefold() == mod.casefold()]
-        if mod in given:
-            yield mod, mod
-        elif len(alike) == 1 and alike[0] not in wanted:
-            yield mod, alike[0]
-        elif given and (only_ones or isinstance(data, AnnData)):
-            yield mod, next(iter(given))
+        word = re.compile(rf"(?<![a-z]){re.escape(mod)}(?![a-z])", re.I)
+        alike = [name for name in spare if word.fullmatch(name)] or [*filter(word.search, spare)]
+        if mod in given or len(alike) == 1:
+            pairs[mod] = mod if mod in given else alike[0]
+    if not pairs and len(given) == 1:
+        pairs = dict.fromkeys(wanted, next(iter(given)))
+    yield from pairs.items()
 
 
 def _jaccard(first: pd.Index, second: pd.Index) -> float:
@@ -118,7 +121,10 @@ def _translated(
     """Name an assay's features as the model does, through whichever ids match most of them."""
     ids = adata.var_names.astype(str)
     if feature_map is not None:
-        ids = pd.Index([feature_map.get(name, name) for name in ids], dtype=object)
+        keys = _spellings(pd.Index([*feature_map, ""]))[0]
+        loosely = dict(zip(keys, feature_map.values(), strict=False))
+        pairs = zip(ids, _spellings(ids)[0], strict=True)
+        ids = pd.Index([feature_map.get(x, loosely.get(y, x)) for x, y in pairs], dtype=object)
     best, n_best = ids, int(wanted.features.isin(ids).sum())
     if n_best >= 0.9 * min(len(ids), len(wanted.features)):
         return ids
@@ -160,14 +166,16 @@ def _tell_of_mismatches(
 
     lacking = described({mod: x.features for mod, x in wanted.items() if mod not in names})
     unused = described({mod: x.var_names for mod, x in given.items() if mod not in names.values()})
-    cure = "Rename the assays to match, or translate the ids with feature_map=."
+    cure = (
+        "Rename the assays to match, or map the ids with feature_map=, from yours to the model's."
+    )
     if not names:
         raise ValueError(
             f"The cohort has none of the model's features. The model reads {lacking}. "
             f"The cohort has {unused}. {cure}"
         )
     if lacking and unused:
-        log.warning("The model cannot read %s, and lacks %s. %s", unused, lacking, cure)
+        log.warning("The cohort's %s is left out: the model reads %s. %s", unused, lacking, cure)
     for mod, name in names.items():
         if name != mod and _data.LONE_MODALITY not in (mod, name):
             log.warning("The cohort's %r is read as the model's %r.", name, mod)

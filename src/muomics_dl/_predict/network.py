@@ -105,6 +105,7 @@ class NetworkClassifier:
                 off[modality.rows, place] = is_off_scale(
                     modality.values - self.centre(mod),
                     modality.coverage,
+                    self.encoder.scalers[mod],
                     self.safeguards.scale_limits[mod],
                 )
         return off

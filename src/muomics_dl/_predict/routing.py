@@ -9,6 +9,8 @@ import pandas as pd
 from .. import _data
 from .._normalize.inputs import Inputs, ModalityInputs, normalized_inputs
 from .._utils.arrays import Array
+from .._utils.errors import examples
+from .._utils.progress import log
 from .network import NetworkClassifier
 from .prediction import NETWORK, TOO_LITTLE, UNLIKE, Prediction, PredictionSettings, RoutePrediction
 from .signature.signature import Signature
@@ -96,7 +98,11 @@ def predict_by_routes(
     for mod, inputs in ranked.items():
         taken = inputs.patients.isin(failed[mod].union(on_network.get(mod, [])))
         rest = inputs.restrict(_has_enough(signatures[mod], inputs, settings) & ~taken)
+        if settings.abstain:
+            signatures[mod].check_direction(rest)
         by_route[route_name(mod)] = signatures[mod].predict(rest, abstain=settings.abstain)
+        if len(failed[mod]):
+            log.warning("%s has failed, and is left out, for %s.", mod, examples(failed[mod]))
         unusable.append(pd.Series(f"failed: {mod} values are nearly all the same", failed[mod]))
     reasons = pd.concat([x.astype(object) for x in unusable])
     return by_route, reasons[~reasons.index.duplicated(keep="last")]

@@ -28,7 +28,7 @@ class Safeguards:
     Attributes
     ----------
     scale_limits
-        How far its level and spread may go on the training scale.
+        How far its level, spread and tilt may go on the training scale.
     usual_novelty
         The novelty scores that are no ground for doubt in a rare group: (groups, signs).
     copy_number
@@ -79,7 +79,7 @@ def fit_detectors(
         deviations, theirs = values - fill_of(encoder, mod), labels[modality.rows[picked]]
         detectors[mod], scores = fit_novelty_detector(deviations, coverage, rng)
         if len(picked):
-            safeguards.scale_limits[mod] = fit_scale_limits(deviations, coverage)
+            safeguards.scale_limits[mod] = fit_scale_limits(deviations, coverage, scaler)
         usual = safeguards.usual_novelty[mod] = np.zeros((k, len(SIGNS)))
         for group in range(k):
             if SMALLEST_MEAN <= (theirs == group).sum() < _RARE * len(theirs):

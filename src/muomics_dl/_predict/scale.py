@@ -1,42 +1,54 @@
 """Whether a patient's values are on the training cohort's scale.
 
-Other units move all of a patient's normalised values one way, and another transform or platform
-changes how widely they spread. Biology does little of either.
+Other units move all of a patient's normalised values one way. Another platform changes how widely
+they spread, and another logarithm tilts abundant features against scarce ones. Biology does little
+of any of these.
 """
 
 import numpy as np
 
+from .._normalize.scaler import Scaler
 from .._utils.arrays import Array
 
 _LEAST_PATIENTS = 10
 _LIMIT = 4.0  # robust sd
 _BEYOND_EXTREMES = 1.2
-_LEAST_REACH = 0.2  # of the level, in units of the spread, and of the log of the spread
+_LEAST_REACH = (
+    0.2  # of the level and the tilt, in units of the spread, and of the log of the spread
+)
 
 
-def _level_and_spread(deviations: Array, coverage: Array) -> Array:
-    """Return each patient's mean and log root mean square. A missing value deviates by 0."""
+def _signs(deviations: Array, coverage: Array, scaler: Scaler) -> Array:
+    """Return each patient's level, log spread and tilt. A missing value deviates by 0."""
+    center, scale = scaler.fitted[["center", "scale"]].to_numpy(np.float64).T
+    abundance = np.tanh((center - np.median(center)) / scale / 3)
+    abundance /= np.sqrt(np.mean(abundance**2)) + 1e-12
     counts = coverage * deviations.shape[1]
     squares = np.einsum("ij,ij->i", deviations, deviations, dtype=np.float64) / counts
     level = deviations.sum(axis=1, dtype=np.float64) / counts
-    return np.column_stack([level, 0.5 * np.log(squares + 1e-12)])
+    tilt = np.einsum("ij,j->i", deviations, abundance) / counts
+    return np.column_stack([level, 0.5 * np.log(squares + 1e-12), tilt])
 
 
-def fit_scale_limits(deviations: Array, coverage: Array) -> Array:
-    """Return the lowest, the usual and the highest (rows) level and log spread (columns)."""
-    signs = _level_and_spread(deviations, coverage)
+def _units(usual: Array) -> Array:
+    return np.exp(usual[1] * np.array([1, 0, 1]))
+
+
+def fit_scale_limits(deviations: Array, coverage: Array, scaler: Scaler) -> Array:
+    """Return the lowest, the usual and the highest (rows) of each sign (columns)."""
+    signs = _signs(deviations, coverage, scaler)
     lowest, low, usual, high, highest = np.quantile(signs, [0.005, 0.16, 0.5, 0.84, 0.995], axis=0)
     reach = np.maximum(
         _LIMIT * np.array([usual - low, high - usual]),
         _BEYOND_EXTREMES * np.array([usual - lowest, highest - usual]),
-    ).clip(min=_LEAST_REACH * np.array([np.exp(usual[1]), 1]))
+    ).clip(min=_LEAST_REACH * _units(usual))
     reach *= 1 + 10 / len(signs) if len(signs) >= _LEAST_PATIENTS else 3
     return np.array([usual - reach[0], usual, usual + reach[1]])
 
 
-def is_off_scale(deviations: Array, coverage: Array, limits: Array) -> Array:
+def is_off_scale(deviations: Array, coverage: Array, scaler: Scaler, limits: Array) -> Array:
     """Mark the patients past the limits, which widen for those who lack features."""
-    gaps = _level_and_spread(deviations, coverage) - limits[1]
+    gaps = _signs(deviations, coverage, scaler) - limits[1]
     reach = np.where(gaps < 0, limits[1] - limits[0], limits[2] - limits[1])
-    sampling = (1 / coverage[:, None] - 1) / deviations.shape[1] * [np.exp(2 * limits[1, 1]), 1]
+    sampling = (1 / coverage[:, None] - 1) / deviations.shape[1] * _units(limits[1]) ** 2
     return (gaps**2 > reach**2 + _LIMIT**2 * sampling).any(axis=1)

@@ -12,7 +12,7 @@ from .ranks import filled, measured_alike, normal_scores, scores_as_in_training
 # The sd of what another platform adds to all of a patient's scores: a constant, a multiple of the
 # mean profile (none is left in log ratios) and a multiple of the features' spread.
 _PLATFORM_SD = np.array([100, 0.5, 1.0])
-_REVERSED, _FAR_BETTER = 0.7, 0.4  # correlations
+_CLEAR_CORRELATION = 0.4
 _PRIOR_ERRORS = 0.5  # Jeffreys' prior
 
 
@@ -73,14 +73,18 @@ class Discriminant:
             scores[rows] = ranked[rows][:, seen] @ weights.T + intercepts
         return scores
 
-    def is_reversed(self, values: Array) -> Array:
-        """Mark the patients who fit a centroid far better upside down, as qPCR's cycles do."""
-        markers, reversed_ = values[:, self.markers], np.zeros(len(values), bool)
+    def reversal(self, values: Array) -> tuple[Array, Array]:
+        """Mark who fits a centroid far better upside down, as qPCR's cycles do: likely, and surely.
+
+        In log ratios a few markers can look reversed by chance.
+        """
+        markers, (likely, surely) = values[:, self.markers], np.zeros((2, len(values)), bool)
         for rows, seen in measured_alike(markers):
             found = _unit(markers[rows][:, seen]) @ _unit(self.centroids[:, seen]).T
-            upright, inverted = found.max(axis=1), -found.min(axis=1)
-            reversed_[rows] = inverted > np.maximum(_REVERSED, upright + _FAR_BETTER)
-        return reversed_
+            margin = -found.min(axis=1) - _CLEAR_CORRELATION
+            likely[rows] = margin > found.max(axis=1).clip(min=0)
+            surely[rows] = likely[rows] & (margin > 2.33 / seen.sum() ** 0.5)
+        return likely, surely
 
 
 def _unit(rows: Array) -> Array:

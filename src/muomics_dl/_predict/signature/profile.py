@@ -30,7 +30,7 @@ _INFORMATIVE = 0.7  # a mean profile with which patients correlate less is no fi
 _PLATFORM_TOLERANCE = 2.0
 _BEYOND_ANY_GROUP = 1.4
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
-_COVARIATION, _LEAST_COVARIATION = 0.45, 0.15  # of the usual: with many features, and with few
+_COVARIATION = 0.45  # of the usual; less is asked of few features, down to no more than chance
 _FAILED = 0.5  # of the least variance of any training patient's scores
 
 
@@ -82,8 +82,8 @@ class RankProfile:
     def _is_unlike(self, scores: Array, seen: Array) -> Array:
         covariation, error = self._covariation(scores, seen)
         usual = self.usual_covariation[0]
-        least = max(_COVARIATION * usual - 6 * error, _LEAST_COVARIATION * usual)
-        unrelated = (covariation < least) & (usual > 5 * error)
+        least = max(_COVARIATION * usual - 6 * error, 0)
+        unrelated = (covariation < least) & (usual > 3 * error)
         characteristic = (self.sd > np.median(self.sd)) * self.mean**2
         tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
         if not usual_tissue > _INFORMATIVE:

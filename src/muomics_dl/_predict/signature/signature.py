@@ -29,6 +29,7 @@ _PATIENTS_BESIDE_NETWORK = 240  # more hardly move the centroids
 _PROFILED_PATIENTS = 160
 _BACKGROUND_FEATURES = 1000
 _NAMED_MARKERS = 4
+_LEAST_TO_JUDGE, _MOSTLY = 8, 0.7
 _ENOUGH_MARKERS = 15
 _ENOUGH_OF_A_SMALL_PANEL = 0.6
 
@@ -76,17 +77,17 @@ class Signature:
         return table.melt(ignore_index=False, value_name="weight").reset_index()
 
     def top_markers(self) -> pd.DataFrame:
-        """Name, for each group, the few markers that are most clearly high, and low."""
+        """Name, for each group, the few markers that are highest in it, and lowest."""
         fitted = self.discriminant
-        effects = (fitted.centroids - fitted.mean) * np.sqrt(fitted.precision)
+        centroids = fitted.centroids * np.sqrt(fitted.precision)
+        rises = (fitted.centroids - fitted.mean) * np.sqrt(fitted.precision)
+        highs, lows = (rises * (centroids == x) for x in (centroids.max(0), centroids.min(0)))
 
         def top(effect: Array) -> str:
             best = np.argsort(-effect, kind="stable")[:_NAMED_MARKERS]
             return ", ".join(self.markers[best[effect[best] > 1e-3]])
 
-        return pd.DataFrame(
-            [(top(x), top(-x)) for x in effects], columns=["high_markers", "low_markers"]
-        )
+        return pd.DataFrame({"high_markers": map(top, highs), "low_markers": map(top, -lows)})
 
     def features(self, mod: str) -> pd.Index:
         """Name the columns of the inputs."""
@@ -112,6 +113,15 @@ class Signature:
         modality = ModalityInputs(np.arange(len(scores)), scores, coverage)
         return Inputs(values.patients, {self.mod: modality}).restrict(coverage > 0)
 
+    def check_direction(self, inputs: Inputs) -> None:
+        """Refuse a table in which most patients' values fall as abundance rises."""
+        likely, _ = self.discriminant.reversal(inputs.modalities[self.mod].values)
+        if len(likely) >= _LEAST_TO_JUDGE and likely.mean() > _MOSTLY:
+            raise ValueError(
+                f"The values of {self.mod!r} are in reverse order: what was high in training is "
+                "low here. If they are Ct values, negate them."
+            )
+
     def least_markers(self, settings: PredictionSettings) -> int:
         """Return how many markers a patient must have."""
         count = len(self.markers)
@@ -127,7 +137,7 @@ class Signature:
         if abstain:
             unlike = f"{UNLIKE}: {self.mod} features are"
             reasons[self.profile.is_unlike(scores)] = f"{unlike} not in their usual order"
-            reasons[discriminant.is_reversed(scores)] = (
+            reasons[discriminant.reversal(scores)[1]] = (
                 f"{unlike} in reverse order; negate Ct values"
             )
         departures = np.nan_to_num((scores - self.profile.mean)[:, discriminant.markers])
