@@ -72,6 +72,18 @@ def test_a_failed_assay_gets_no_label(trained, cohort):
     ]
 
 
+def test_noise_about_the_means_gets_no_label_from_a_small_cohort(tissues):
+    training, noise = tissues.cohort(30, seed=1), tissues.cohort(20, seed=2)
+    mean, sd = training.X.mean(axis=0), training.X.std(axis=0)
+    training.X, noise.X = (
+        (training.X - mean) / sd,
+        np.random.default_rng(0).normal(size=noise.shape),
+    )
+    mu.pp.normalize(training)
+    model = mu.tl.classifier(training, mu.tl.sda(training, n_members=2), groupby="group")
+    assert model.predict(noise).labels.empty
+
+
 def test_a_code_for_missing_is_not_ranked(trained, cohort):
     cohort.X[::3, ::5] = -999
     with pytest.raises(ValueError, match="code for a missing value"):

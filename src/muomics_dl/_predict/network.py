@@ -17,7 +17,7 @@ from .novelty import SIGNS, NoveltyDetector, is_novel
 from .prediction import UNLIKE, PredictionSettings, RoutePrediction
 from .rule import Rule, balanced_sample, fit_rule
 from .safeguards import Safeguards, by_modality, fit_detectors
-from .scale import is_off_scale
+from .scale import scale_distances
 from .view_distribution import ViewDistribution, fit_view_distribution
 from .views import coverage_of, embed, feature_noise, fill_of, views_of
 
@@ -97,18 +97,18 @@ class NetworkClassifier:
         needed = np.minimum(settings.coverage_for_network, self.distribution.usual_coverage)
         return inputs.present & (coverage_of(inputs) >= needed) & (self.distribution.counts > 0)
 
-    def is_off_scale(self, inputs: Inputs) -> Array:
-        """Mark the (patients, assays) whose values are on another scale than in training."""
-        off = np.zeros_like(inputs.present)
+    def scale_distances(self, inputs: Inputs) -> Array:
+        """Return how far (patients, assays) are from the training scale, whose edge is at 1."""
+        distances = np.zeros(inputs.present.shape)
         for place, (mod, modality) in enumerate(inputs.modalities.items()):
             if mod in self.safeguards.scale_limits:
-                off[modality.rows, place] = is_off_scale(
+                distances[modality.rows, place] = scale_distances(
                     modality.values - self.centre(mod),
                     modality.coverage,
                     self.encoder.scalers[mod],
                     self.safeguards.scale_limits[mod],
                 )
-        return off
+        return distances
 
     def predict(self, inputs: Inputs, *, abstain: bool) -> RoutePrediction:
         """Weigh each patient's assays; everyone must have one. The groups are numbered from 0."""

@@ -16,6 +16,9 @@ from .prediction import NETWORK, TOO_LITTLE, UNLIKE, Prediction, PredictionSetti
 from .signature.signature import Signature
 from .views import only
 
+# The distance from the training scale at which an assay goes to its signature, or is left out.
+_NEAR, _FAR = 0.85, 1.15
+
 
 @dataclass(frozen=True)
 class CohortPrediction(Prediction):
@@ -83,7 +86,8 @@ def predict_by_routes(
         patients, usable = normalized.patients, network.is_covered(normalized, settings)
         too_few = f"{TOO_LITTLE}: no assay has {settings.coverage_for_network:.0%} of its features"
         unusable.append(pd.Series(too_few, patients))
-        off_scale = usable & network.is_off_scale(normalized)
+        limits = [_NEAR if mod in ranked else _FAR for mod in normalized.modalities]
+        off_scale = usable & (network.scale_distances(normalized) > limits)
         for place, mod in enumerate(normalized.modalities):
             if mod in ranked:
                 usable[:, place] &= ~patients.isin(failed[mod].union(foreign[mod]))

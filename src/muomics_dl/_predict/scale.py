@@ -46,9 +46,9 @@ def fit_scale_limits(deviations: Array, coverage: Array, scaler: Scaler) -> Arra
     return np.array([usual - reach[0], usual, usual + reach[1]])
 
 
-def is_off_scale(deviations: Array, coverage: Array, scaler: Scaler, limits: Array) -> Array:
-    """Mark the patients past the limits, which widen for those who lack features."""
+def scale_distances(deviations: Array, coverage: Array, scaler: Scaler, limits: Array) -> Array:
+    """Pool the signs into a distance that is 1 at any one limit; missing features widen those."""
     gaps = _signs(deviations, coverage, scaler) - limits[1]
     reach = np.where(gaps < 0, limits[1] - limits[0], limits[2] - limits[1])
     sampling = (1 / coverage[:, None] - 1) / deviations.shape[1] * _units(limits[1]) ** 2
-    return (gaps**2 > reach**2 + _LIMIT**2 * sampling).any(axis=1)
+    return np.sqrt((gaps**2 / (reach**2 + _LIMIT**2 * sampling)).sum(axis=1))

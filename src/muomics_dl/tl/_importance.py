@@ -59,7 +59,7 @@ def importance(
     data, names = model.match(mdata)
     inputs = network_inputs(data, network, list(names))
     inputs = only(inputs, network.is_covered(inputs, PredictionSettings()))
-    if network.is_off_scale(inputs).sum() > inputs.present.sum() / 2:
+    if (network.scale_distances(inputs) > 1).sum() > inputs.present.sum() / 2:
         raise ValueError(
             "These values are not on the training scale, so the network cannot read them. Pass the "
             "training cohort; mu.tl.signature lists the markers that label other platforms."

@@ -31,6 +31,7 @@ _PLATFORM_TOLERANCE = 2.0
 _BEYOND_ANY_GROUP = 1.4
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
 _COVARIATION = 0.45  # of the usual; less is asked of few features, down to no more than chance
+_NOISE = 0.2  # of the usual covariation
 _FAILED = 0.5  # of the least variance of any training patient's scores
 
 
@@ -64,12 +65,14 @@ class RankProfile:
         return np.nanvar(scores, axis=1) < _FAILED * self.least_variance
 
     def on_other_platform(self, scores: Array) -> Array:
-        """Mark the patients whose steady features are in another order than in training."""
+        """Mark the patients whose steady features are in another order, or who are mere noise."""
         other = np.zeros(len(scores), bool)
         for rows, seen in measured_alike(scores):
             platform, usual, error = self._correlation(scores[rows][:, seen], seen, self._steady)
             if usual > _INFORMATIVE:
                 other[rows] = 1 - platform > self.platform_tolerance * (1 - usual) + 2 * error
+            covariation, error = self._covariation(scores[rows][:, seen], seen)
+            other[rows] |= covariation + 3 * error < _NOISE * self.usual_covariation
         return other
 
     def is_unlike(self, scores: Array) -> Array:
