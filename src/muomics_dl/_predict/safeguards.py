@@ -79,7 +79,7 @@ def fit_detectors(
         deviations, theirs = values - fill_of(encoder, mod), labels[modality.rows[picked]]
         detectors[mod], scores = fit_novelty_detector(deviations, coverage, rng)
         if len(picked):
-            safeguards.scale_limits[mod] = fit_scale_limits(deviations, coverage, scaler)
+            safeguards.scale_limits[mod] = fit_scale_limits(deviations, coverage, scaler, theirs)
         usual = safeguards.usual_novelty[mod] = np.zeros((k, len(SIGNS)))
         for group in range(k):
             if SMALLEST_MEAN <= (theirs == group).sum() < _RARE * len(theirs):

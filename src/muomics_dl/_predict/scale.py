@@ -9,10 +9,11 @@ import numpy as np
 
 from .._normalize.scaler import Scaler
 from .._utils.arrays import Array
+from .rule import SMALLEST_MEAN
 
 _LEAST_PATIENTS = 10
 _LIMIT = 4.0  # robust sd
-_BEYOND_EXTREMES = 1.2
+_BEYOND_EXTREMES, _BEYOND_ANY_GROUP = 1.2, 2.5
 _LEAST_REACH = (
     0.2  # of the level and the tilt, in units of the spread, and of the log of the spread
 )
@@ -34,7 +35,7 @@ def _units(usual: Array) -> Array:
     return np.exp(usual[1] * np.array([1, 0, 1]))
 
 
-def fit_scale_limits(deviations: Array, coverage: Array, scaler: Scaler) -> Array:
+def fit_scale_limits(deviations: Array, coverage: Array, scaler: Scaler, labels: Array) -> Array:
     """Return the lowest, the usual and the highest (rows) of each sign (columns)."""
     signs = _signs(deviations, coverage, scaler)
     lowest, low, usual, high, highest = np.quantile(signs, [0.005, 0.16, 0.5, 0.84, 0.995], axis=0)
@@ -42,6 +43,9 @@ def fit_scale_limits(deviations: Array, coverage: Array, scaler: Scaler) -> Arra
         _LIMIT * np.array([usual - low, high - usual]),
         _BEYOND_EXTREMES * np.array([usual - lowest, highest - usual]),
     ).clip(min=_LEAST_REACH * _units(usual))
+    for group in np.flatnonzero(np.bincount(labels[labels >= 0]) >= SMALLEST_MEAN):
+        gap = np.median(signs[labels == group], axis=0) - usual
+        reach = np.maximum(reach, _BEYOND_ANY_GROUP * np.array([-gap, gap]))
     reach *= 1 + 10 / len(signs) if len(signs) >= _LEAST_PATIENTS else 3
     return np.array([usual - reach[0], usual, usual + reach[1]])
 
