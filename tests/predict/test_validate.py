@@ -169,3 +169,12 @@ def test_a_patients_second_sample_is_no_neighbour(tissues):
     once.obs["patient"] = once.obs_names
     twice = anndata.concat([once, once], index_unique="-")
     pd.testing.assert_frame_equal(validated(twice, model), validated(once, model))
+
+
+def test_clusters_recur_though_no_two_patients_have_the_same_assays():
+    sizes = {f"assay{number}": 30 for number in range(14)}
+    cohort = mu.datasets.simulate(n_obs=160, n_vars=sizes, missing=0.3, effect=2.5)
+    first, second = cohort[:90].copy(), cohort[90:].copy()
+    mu.pp.normalize(first)
+    model = mu.tl.classifier(first, mu.tl.sda(first, n_members=2), groupby="true_subtype")
+    assert validated(second, model).loc["clusters", "p_value"] < 0.05

@@ -79,13 +79,9 @@ class LabelledCohort:
     def clusters(self, abstain: bool, n_null: int, rng: np.random.Generator) -> pd.DataFrame:
         """Test the groups among the patients who took the commonest route."""
         route, patients = self._commonest_route()
+        inputs = _among(self.prediction.by_route[route].inputs, patients)
         return cluster_recurrence(
-            self.model.routes[route],
-            self.prediction.by_route[route],
-            patients,
-            abstain=abstain,
-            n_null=n_null,
-            rng=rng,
+            self.model.routes[route], inputs, abstain=abstain, n_null=n_null, rng=rng
         )
 
     def markers(self, reference: Self, n_markers: int) -> dict[str, pd.DataFrame]:

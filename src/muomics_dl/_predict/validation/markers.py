@@ -14,6 +14,7 @@ from ..contrasts import contrasts
 from ..prediction import Route
 
 _LEAST_PATIENTS = 3
+_MOST_PASSES = 4
 _MOST_HIDDEN = 0.5  # of an assay's features
 
 _FEATURE_COLUMNS = ["modality", "group", "feature", "reference_effect", "query_effect"]
@@ -31,9 +32,9 @@ def marker_effects(
     """Return a row for each modality and group, and one for each of their markers.
 
     Markers would agree even in noise if they helped to assign the labels. So for each modality the
-    query is labelled again, without that modality's markers.
+    query is labelled again without its markers; many modalities share a few such passes.
     """
-    rows, features = [], []
+    chosen, blinded = {}, {}
     for mod, new in query.modalities.items():
         old = reference.modalities[mod]
         if min(len(new.rows), len(old.rows)) < 2 * _LEAST_PATIENTS:
@@ -46,15 +47,22 @@ def marker_effects(
         hidden, values = shared[np.unique(tops)], new.values.copy()
         values[:, hidden] = route.gap(mod)[hidden]
         coverage = new.coverage - measured[:, hidden].sum(axis=1) / values.shape[1]
-        rest = ModalityInputs(new.rows, values, coverage.clip(min=1 / values.shape[1]))
-        blind = route.predict(Inputs(query.patients, query.modalities | {mod: rest}), abstain=False)
-        labels = blind.probabilities.to_numpy().argmax(axis=1)[new.rows]
-        found = _effects(new.values[:, shared], labels, len(groups))
+        blinded[mod] = ModalityInputs(new.rows, values, coverage.clip(min=1 / values.shape[1]))
+        chosen[mod] = shared, tops, known
+    rows, features, labels = [], [], {}
+    for start in range(min(_MOST_PASSES, len(blinded))):
+        mods = list(blinded)[start::_MOST_PASSES]
+        inputs = Inputs(query.patients, query.modalities | {mod: blinded[mod] for mod in mods})
+        blind = route.predict(inputs, abstain=False).probabilities.to_numpy().argmax(axis=1)
+        labels |= dict.fromkeys(mods, blind)
+    for mod, (shared, tops, known) in chosen.items():
+        new = query.modalities[mod]
+        found = _effects(new.values[:, shared], labels[mod][new.rows], len(groups))
         for group, top, before, after in zip(groups, tops, known, found, strict=True):
             before, after, names = before[top], after[top], route.features(mod)[shared[top]]
             if before.any() and after.any():
                 ratio = after @ np.sign(before) / np.abs(before).sum()
-                rows.append((mod, group, count, np.mean(before * after > 0), ratio))
+                rows.append((mod, group, len(top), np.mean(before * after > 0), ratio))
                 features += [(mod, group, *row) for row in zip(names, before, after, strict=True)]
     return {
         "markers": pd.DataFrame(rows, columns=_MARKER_COLUMNS),

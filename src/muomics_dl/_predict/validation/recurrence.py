@@ -8,9 +8,11 @@ from ..._cluster.null import null_cohorts
 from ..._normalize.inputs import Inputs, ModalityInputs
 from ..._stats.multiple_testing import fdr
 from ..._utils.arrays import Array
-from ..prediction import Route, RoutePrediction
+from ..prediction import Route
+from ..views import only
 
 _MOST_PATIENTS = 500
+_PATIENTS_ALIKE = 5  # on average, for each combination of assays
 _N_DRAWS = 8  # null patients for each real one
 
 
@@ -29,8 +31,7 @@ def in_group_proportions(points: Array, labels: Array, k: int) -> Array:
 
 def cluster_recurrence(
     route: Route,
-    prediction: RoutePrediction,
-    patients: pd.Index,
+    inputs: Inputs,
     *,
     abstain: bool,
     n_null: int,
@@ -44,15 +45,14 @@ def cluster_recurrence(
 
     There is a row for each group, and a last one for all patients.
     """
-    patients, k = (
-        patients[evenly_spaced(len(patients), _MOST_PATIENTS)],
-        prediction.probabilities.shape[1],
-    )
-    tested = prediction.inputs.patients.isin(patients)
-    labels = prediction.probabilities.to_numpy()[tested].argmax(axis=1)
-    observed = in_group_proportions(prediction.embedding[tested], labels, k)
+    places = np.arange(len(inputs.patients))
+    inputs = inputs.restrict(np.isin(places, evenly_spaced(len(places), _MOST_PATIENTS)))
+    inputs = only(inputs, _widespread(inputs.present))
+    real = route.predict(inputs, abstain=False)
+    labels, k = real.labels.cat.codes.to_numpy(), real.probabilities.shape[1]
+    observed = in_group_proportions(real.embedding, labels, k)
 
-    null_inputs = _null_inputs(route, prediction.inputs.restrict(tested), rng)
+    null_inputs = _null_inputs(route, inputs, rng)
     drawn = route.predict(null_inputs, abstain=abstain)
     if len(drawn.labels) < len(labels):  # too few to fill one cohort
         drawn = route.predict(null_inputs, abstain=False)
@@ -71,6 +71,18 @@ def cluster_recurrence(
     p_values = (((null >= observed).sum() + 1) / (null.count() + 1)).where(~np.isnan(observed))
     table = pd.DataFrame({"igp": observed, "igp_null": null.mean(), "p_value": p_values})
     return table.assign(fdr=np.append(fdr(p_values.to_numpy()[:-1]), np.nan))
+
+
+def _widespread(present: Array) -> Array:
+    """Mark the assays to test on: the commonest, for as long as patients share their combinations.
+
+    A null cohort mixes patients who have the same assays, so with none alike it would be the real.
+    """
+    order, n_used = np.argsort(-present.sum(axis=0), kind="stable"), present.shape[1]
+    most = len(present) / _PATIENTS_ALIKE
+    while n_used > 1 and len(np.unique(present[:, order[:n_used]], axis=0)) > most:
+        n_used -= 1
+    return np.isin(np.arange(present.shape[1]), order[:n_used])
 
 
 def _null_inputs(route: Route, inputs: Inputs, rng: np.random.Generator) -> Inputs:
