@@ -5,7 +5,7 @@ from scipy.cluster.hierarchy import linkage
 
 from .._utils.arrays import Array
 from .discriminant import Discriminant, principal_points
-from .separation import CLOSE, DISTINCT, means, separation
+from .separation import CLOSE, DISTINCT, is_nearer, separation
 
 _MOST_AXES = 30
 _NEIGHBOURS = 6
@@ -29,7 +29,7 @@ def candidates(discriminant: Discriminant) -> tuple[Array, Array]:
         found = separation(scores, groups, discriminant.present, floor)
         kept.append(groups[found > floor])
         separations.append(found[found > floor])
-        groups = scores > np.mean(means(scores, groups), axis=0, dtype=np.float32)[:, None]
+        groups = is_nearer(scores, groups)
     return np.concatenate(kept), np.concatenate(separations)
 
 

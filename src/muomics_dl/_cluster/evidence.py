@@ -12,12 +12,19 @@ from .discriminant import Discriminant, class_centers, distances_to, principal_p
 from .distinct import DistinctGroups, find_distinct
 from .kmeans import evenly_spaced, one_hot
 from .profiles import ModalityValues, Profiles
-from .separation import WIDE, explained
-from .strata import Continuum, axes_for, count_strata, judge_continuum
+from .separation import LEAST_GROUP, WIDE, explained
+from .strata import (
+    MIN_EXCESS,
+    MIN_RANKED_EXCESS,
+    Continuum,
+    axes_for,
+    count_strata,
+    judge_continuum,
+)
 
 MOST_SEARCHED = 1200  # patients among whom groups are sought; the others are then assigned
 
-_SMALL = 1 / 8  # of the cohort
+_SMALL = 0.1  # of the cohort
 _SHOWN = 2.0  # sd between a group and the rest, in an assay that shows it
 
 
@@ -69,15 +76,17 @@ class Evidence:
     def parts_for(self, k: int) -> Array:
         """Return the parts that come before any stratum, when k labels are asked for.
 
-        A wide gap always does, and so does a small group if there is room. A large group with a
-        narrow gap needs no help: k-means finds it, unless it finds a stronger division.
+        Those with a wide gap do, and small ones, which k-means would overlook. A large group with
+        a narrow gap needs no help: k-means finds it, unless it finds a stronger division.
         """
         splits = self.distinct.splits
         if k != self.suggested_k:
-            small = _SMALL if k > self.suggested_k else 0
-            splits = [x for x in splits if x.separation >= WIDE or x.members.mean() < small][
-                : k - 1
-            ]
+            of_small = WIDE / 2 if k < self.suggested_k else 0
+            splits = [
+                split
+                for split in splits
+                if split.separation >= (of_small if split.members.mean() < _SMALL else WIDE)
+            ][: k - 1]
         merged = np.zeros(len(self.distinct.separations), int)
         for number, split in enumerate(sorted(splits, key=lambda x: -x.members.sum()), 1):
             merged[self.distinct.parts[split.members]] = number
@@ -136,16 +145,30 @@ def gather_evidence(cohort: Cohort, axes: Array, points: Array, outliers: Array)
         parts = distances_to(centers, scores).argmin(axis=0)
         parts[sample] = distinct.parts
     is_rest = (distinct.parts == 0) & ~outliers[sample]
-    rest = axes[sample[is_rest]]
-    if profiles.is_ranked and len(rest) > 2:
-        rest = principal_points(discriminant.kernel[is_rest][:, is_rest], axes_for(len(rest)))
-    continuum = judge_continuum(rest, cohort.patterns[sample[is_rest]])
+    rest = sample[is_rest]
+    if cohort.modalities and len(rest) >= 2 * LEAST_GROUP:
+        continuum = _continuum(cohort, rest, kernel[is_rest][:, is_rest])
+    else:
+        continuum = judge_continuum(axes[rest], cohort.patterns[rest], MIN_EXCESS)
     n_strata = 1
     if continuum.is_gradient:
         usual = axes[sample[~outliers[sample]]]
         total = float(usual.var(axis=0).sum()) * len(usual)
-        n_strata = count_strata(axes[sample[is_rest]], total, 1 if distinct.splits else 2)
+        n_strata = count_strata(axes[rest], total, 1 if distinct.splits else 2)
     return Evidence(profiles, kernels, discriminant, distinct, parts, continuum, n_strata)
+
+
+def _continuum(cohort: Cohort, rows: Array, kernel: Array) -> Continuum:
+    """Judge some patients on their normal scores, and failing that on their values."""
+    n_axes, patterns = axes_for(len(rows)), cohort.patterns[rows]
+    ranked = judge_continuum(principal_points(kernel, n_axes), patterns, MIN_RANKED_EXCESS)
+    if ranked.is_gradient:
+        return ranked
+    # Normal scores make a single strong gradient look normal, whatever its shape.
+    blocks = Profiles(cohort.modalities, len(cohort.counted), rows, rank=False).blocks.values()
+    kernel = np.sum([block @ block.T for block in blocks], axis=0)
+    points = principal_points(kernel, n_axes)
+    return judge_continuum(points * np.linalg.norm(points, axis=0), patterns, MIN_EXCESS)
 
 
 def _class_scores(

@@ -4,7 +4,7 @@ Skewed, heavy-tailed and saturating features bend one population until its tails
 Normal scores undo any such bend, and leave only the gaps on which several features agree.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -118,14 +118,18 @@ class Profiles:
         weights = np.array([modality.weight for modality in self._modalities.values()])
         share = weights @ self.present / weights.sum()
         self.gain = (1 / np.sqrt(np.where(share > 0, share, 1))).astype(np.float32)
-        self._scores: dict[str, NormalScores] = {}
+        self._transforms: dict[str, Callable[[Array], Array]] = {}
         self.blocks, self._centers = {}, {}
         for mod, modality in self._modalities.items():
             has, values = _values_of(modality, sample)
+            scale = modality.variability.astype(np.float32) ** _VARIABILITY_POWER
+            scale *= modality.weight**0.5 / np.linalg.norm(scale)
             if rank:
-                scale = modality.variability.astype(np.float32) ** _VARIABILITY_POWER
-                scale *= modality.weight**0.5 / np.linalg.norm(scale)
-                self._scores[mod], values = NormalScores.fit(values, scale)
+                scores, values = NormalScores.fit(values, scale)
+                self._transforms[mod] = scores.transform
+            else:
+                self._transforms[mod] = scale.__mul__
+                values = values * scale
             block = self._placed(values, has, sample)
             self._centers[mod] = block.mean(axis=0)
             block -= self._centers[mod]
@@ -144,7 +148,7 @@ class Profiles:
             directions = coefficients @ self.blocks[mod]
             for run in block_slices(len(rows), 8 * directions.shape[1]):
                 has, values = _values_of(modality, rows[run])
-                values = self._scores[mod].transform(values) if self.is_ranked else values
+                values = self._transforms[mod](values)
                 block = self._placed(values, has, rows[run]) - self._centers[mod]
                 projected[:, run] += directions @ block.T
         return projected

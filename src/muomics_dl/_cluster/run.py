@@ -149,9 +149,9 @@ class _Cutter:
         for parts, counts in divisions.values():
             for part, count in enumerate(counts):
                 wanted[(parts == part).tobytes()].add(count)
-        done = {}
-        for key, counts in wanted.items():
-            done[key] = self._cut_part(np.frombuffer(key, bool), sorted(counts))
+        done = {
+            key: self._cut_part(np.frombuffer(key, bool), sorted(ks)) for key, ks in wanted.items()
+        }
         cuts = {}
         for k, (parts, counts) in divisions.items():
             shape = (self.settings.resample_count * len(self.cohort.views), len(parts))

@@ -57,7 +57,7 @@ def _needed(groups: Array) -> Array:
     return np.maximum(by_size, 0.9 * np.log(n_patients) - 2)
 
 
-def means(scores: Array, groups: Array) -> tuple[Array, Array]:
+def _means(scores: Array, groups: Array) -> tuple[Array, Array]:
     """Return the mean score of each group's members, and of the other patients."""
     sizes = np.count_nonzero(groups, axis=1)
     inside = np.einsum("ij,ij->i", scores, groups.astype(np.float32))
@@ -65,9 +65,15 @@ def means(scores: Array, groups: Array) -> tuple[Array, Array]:
     return inside / sizes.clip(min=1), outside / (groups.shape[1] - sizes).clip(min=1)
 
 
+def is_nearer(scores: Array, groups: Array) -> Array:
+    """Mark the patients who lie nearer to each group's mean than to that of the others."""
+    inside, outside = _means(scores, groups)
+    return scores > ((inside + outside) / 2).astype(np.float32)[:, None]
+
+
 def explained(scores: Array, groups: Array) -> Array:
     """Return the share of the scores' variance that lies between each group and the rest."""
-    inside, outside = means(scores, groups)
+    inside, outside = _means(scores, groups)
     share = groups.mean(axis=1)
     between = share * (1 - share) * np.square((inside - outside).clip(min=0))
     return np.minimum(between / scores.var(axis=1).clip(min=1e-12), 1 - 1e-4)
@@ -78,11 +84,10 @@ def gain(scores: Array, groups: Array) -> Array:
 
     It is minus infinity unless five patients on either side lie nearer to their own class.
     """
-    inside, outside = means(scores, groups)
-    is_nearer = scores > ((inside + outside) / 2).astype(np.float32)[:, None]
+    nearer = is_nearer(scores, groups)
     supporters = np.minimum(
-        np.count_nonzero(groups & is_nearer, axis=1),
-        np.count_nonzero(~(groups | is_nearer), axis=1),
+        np.count_nonzero(groups & nearer, axis=1),
+        np.count_nonzero(~(groups | nearer), axis=1),
     )
     share = groups.mean(axis=1)
     gained = -0.5 * np.log1p(-explained(scores, groups)) - entr(share) - entr(1 - share)

@@ -17,12 +17,13 @@ from .separation import LEAST_GROUP
 from .settings import MAX_K
 
 # Skewed and bounded assays bend one population enough to pass any plain significance test.
-MIN_EXCESS = 0.02
+MIN_EXCESS = 0.05
+MIN_RANKED_EXCESS = 0.02  # normal scores undo that bend
 STRATUM_SHARE = 0.08  # of the variance, which one more stratum must explain
 
 _STRATA_STARTS = 16
-_MIN_SKEW = 0.25
-_LEAST_FOR_SKEW = 40
+_MIN_JARQUE_BERA = 11  # p = 0.004
+_SHAPE_PATIENTS = (40, 400)  # fewer show no shape; more would show one too slight to matter
 _MOST_PATIENTS = 2000
 _MOST_IN_NULL = 600
 _MOST_AXES = 15
@@ -39,18 +40,21 @@ class Continuum:
     ----------
     excess, excess_sd
         By the number of strata: the gap statistic (Tibshirani et al. 2001), and its sd in the null.
-    is_skewed
-        Whether the leading axis has one long tail, as purity gives, which hardly tightens k-means.
+    is_shaped
+        Whether the leading axis is skewed or flat, which hardly tightens k-means.
+    min_excess
+        What a gradient needs, beyond two sd.
     """
 
     excess: pd.Series
     excess_sd: pd.Series
-    is_skewed: bool
+    is_shaped: bool
+    min_excess: float
 
     @property
     def is_gradient(self) -> bool:
         """Whether the patients differ in more than one normal population does."""
-        return self.is_skewed or bool((self.excess - 2 * self.excess_sd).max() >= MIN_EXCESS)
+        return self.is_shaped or bool((self.excess - 2 * self.excess_sd).max() >= self.min_excess)
 
 
 def count_strata(points: Array, total: float, least: int) -> int:
@@ -63,18 +67,25 @@ def count_strata(points: Array, total: float, least: int) -> int:
     return max(list(explained)[least - 1 :], key=lambda k: explained[k] - STRATUM_SHARE * k)
 
 
-def judge_continuum(points: Array, patterns: Array) -> Continuum:
+def judge_continuum(points: Array, patterns: Array, min_excess: float) -> Continuum:
     """Compare patients with null cohorts; `patterns` numbers each one's set of assays."""
     ks = range(2, min(MAX_K, len(points) // LEAST_GROUP) + 1)
     if not ks or (points == points[0]).all():
-        return Continuum(pd.Series(dtype=float), pd.Series(dtype=float), is_skewed=False)
+        return Continuum(pd.Series(dtype=float), pd.Series(dtype=float), False, min_excess)
     points = centered(points)
-    leading = np.linalg.svd(points, full_matrices=False)[0][:, 0]
-    skew = abs((leading**3).sum()) * len(points) ** 0.5
     sample = evenly_spaced(len(points), _MOST_IN_NULL)
     excess, excess_sd = _excess_tightness(centered(points[sample]), patterns[sample], ks)
-    is_skewed = len(points) >= _LEAST_FOR_SKEW and skew - 2 * (6 / len(points)) ** 0.5 >= _MIN_SKEW
-    return Continuum(pd.Series(excess, ks), pd.Series(excess_sd, ks), bool(is_skewed))
+    return Continuum(
+        pd.Series(excess, ks), pd.Series(excess_sd, ks), _is_shaped(points), min_excess
+    )
+
+
+def _is_shaped(points: Array) -> bool:
+    """Test the leading axis for normality (Jarque and Bera 1980), leaving heavy tails aside."""
+    scores = np.linalg.svd(points, full_matrices=False)[0][:, 0] * len(points) ** 0.5
+    skew, flatness = (scores**3).mean(), max(0, 3 - (scores**4).mean())
+    statistic = min(len(points), _SHAPE_PATIENTS[1]) * (skew**2 / 6 + flatness**2 / 24)
+    return bool(len(points) >= _SHAPE_PATIENTS[0] and statistic >= _MIN_JARQUE_BERA)
 
 
 def _excess_tightness(points: Array, patterns: Array, ks: range) -> tuple[Array, Array]:

@@ -71,7 +71,7 @@ def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Arra
         is_continuum = held[0] == 0 and evidence.n_strata > 1
         known.append((Group(parts == part, border), not is_continuum))
     known += _main_division(evidence, groups[(groups & (parts == 0)).any(axis=1)])
-    parents = {}
+    parents: dict[bytes, tuple[Array, float, bool]] = {}
     for (members, border), is_distinct in known:
         inside = (groups & members).any(axis=1)
         shared = [(inside & other).sum() for other, *_ in parents.values()]
@@ -160,6 +160,7 @@ def summarize(evidence: Evidence, judgement: Judgement) -> dict[str, Any]:
     return {
         "verdict": judgement.verdict,
         "suggested_k": suggested,
+        "min_excess": evidence.continuum.min_excess,
         "ranked": evidence.profiles.is_ranked,
         "close_call": bool(len(narrow) or missed),
         "summary": " ".join(sentences),

@@ -10,7 +10,7 @@ from .. import get, pl
 from .._cluster.discriminant import RIDGE
 from .._cluster.distinct import NESTED
 from .._cluster.separation import DISTINCT, LEAST_GROUP
-from .._cluster.strata import MIN_EXCESS, STRATUM_SHARE
+from .._cluster.strata import STRATUM_SHARE
 from ._blocks import SURE, Block, Download, Plot, Table, Text
 from ._study import AbsentError, Study
 from ._words import decimals, listed, percent
@@ -147,8 +147,10 @@ def methods(study: Study) -> Iterator[str]:
             f"one, less penalties for a shallow valley and for a small cohort, reached {DISTINCT} "
             f"({NESTED} within another group). The other patients were called a gradient if their "
             f"gap statistic (Tibshirani et al. 2001), less two standard deviations, reached "
-            f"{MIN_EXCESS} against normal cohorts of the same covariance, or if their leading "
-            f"axis was skewed. A gradient was cut for as long as each stratum explained a further "
+            f"{result.values['min_excess']} against normal cohorts of the same "
+            "covariance, or if their leading "
+            f"axis was skewed or flat. A gradient was cut for as long as each stratum explained "
+            "a further "
             f"{STRATUM_SHARE:.0%} of the embedding's variance."
         )
         if params["method"] == "kmeans" and params["criterion"] == "evidence":

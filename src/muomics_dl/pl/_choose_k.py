@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .. import get
+from .. import _data, get
 from .._cluster.strata import MIN_EXCESS
 from .._cluster.verdict import headline
 from .._data import Data
@@ -39,6 +39,7 @@ def choose_k(mdata: Data, *, key: str = "subtype", width: float | None = None) -
     '3 distinct subtypes'
     """
     table, verdict = get.choose_k(mdata, key=key), get.verdict(mdata, key=key)
+    needed = _data.load(mdata, key, "consensus").values.get("min_excess", MIN_EXCESS)
     figure = _style.new_figure(width or _style.PAGE, 4.6)
     cdf, pac, excess, valley = map(_style.tidy, figure.subplots(2, 2).flat)
     line = {"color": _style.INK, "marker": "o", "markersize": 4}
@@ -46,7 +47,7 @@ def choose_k(mdata: Data, *, key: str = "subtype", width: float | None = None) -
     pac.plot(table["k"], table["pac"], **line)  # type: ignore[arg-type]
     pac.set(title="Ambiguous pairs", ylabel="PAC", ylim=(0, None))
     excess.errorbar(table["k"], table["excess"], 2 * table["excess_sd"], **line)  # type: ignore[arg-type]
-    excess.axhline(MIN_EXCESS, **bar)  # type: ignore[arg-type]
+    excess.axhline(needed, **bar)  # type: ignore[arg-type]
     excess.set(title="Tightness of the strata", ylabel="Excess (log ratio)")
     valley.plot(table["k"], table["valley_z"], **line)  # type: ignore[arg-type]
     valley.set(title="Shallowest valley", ylabel="z")
