@@ -28,14 +28,14 @@ def markers(rng, n_features, effect):
     return rng.normal(size=raised.shape) + effect * raised
 
 
-def embedded(tables, **settings):
+def embedded(tables, tool="sda", **settings):
     patients = [f"P{number:03d}" for number in range(N_PATIENTS)]
     frames = {mod: pd.DataFrame(x, patients).add_prefix(mod) for mod, x in tables.items()}
     mdata = mu.io.read_cohort(frames, patients_in="rows")
     mu.pp.normalize(mdata)
-    mu.tl.sda(mdata, **{"n_members": 2} | settings)
+    getattr(mu.tl, tool)(mdata, **{"n_members": 2} | settings)
     weights = mu.get.training(mdata, table="modalities").set_index("modality")["weight"]
-    return mdata.obsm["X_sda"], weights
+    return mdata.obsm[f"X_{tool}"], weights
 
 
 def ari(embedding):
@@ -65,6 +65,7 @@ def test_three_correlated_features_do_not_outvote_hundreds(alone):
     embedding, weights = embedded({"rna": alone[0], "trio": trio})
     assert 0 < weights["trio"] < 0.1
     assert ari(embedding) > 0.95
+    assert ari(embedded({"rna": alone[0], "trio": trio}, "dbn")[0]) > 0.95
 
 
 @pytest.mark.parametrize(("n_features", "n_factors"), [(6, 0), (12, 4)])

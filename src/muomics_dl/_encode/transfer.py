@@ -104,6 +104,7 @@ def train_further(
     means = {mod: old[mod].fitted["fill"].to_numpy() for mod in scalers}
     stack = narrowed(encoder.stack, kept, means)
     cohort = as_cohort(inputs, scalers)
+    cohort = cohort._replace(weights=structure_weights(cohort))
     members = members_of(settings, seed)
     if settings.starts_at_optimum or all(layer.fixed for layer in stack.layers):
         # A few small steps would never reach the new cohort's optimum, so it is solved for.

@@ -66,6 +66,9 @@ def build(folds: Sequence[Cohort], members: Sequence[Member], visible: Mapping[s
     for mod, (values, _) in folds[0].modalities.items():
         fixed = [_together([base.towers[mod][0] for base in chosen])] if bases else []
         sizes = [settings.n_axes or values.shape[1], *settings.tower_sizes(mod, values.shape[1])]
+        if settings.weigh_modalities and not fixed:
+            # Trained units have no set variance, so a modality that counts for less gets fewer.
+            sizes[-1] = max(1, round(sizes[-1] * folds[0].weights.get(mod, 1)))
         units: list[Unit] = ["linear" if fixed else visible[mod]]
         units += [settings.activation] * (len(sizes) - 1)
         towers[mod] = fixed + _random_layers(mod, seeds, sizes, units, values.dtype)

@@ -186,7 +186,11 @@ class _Trainer:
         for mod, data in bottoms.items():
             ones = data._replace(values=torch.ones_like(data.values[:, :, :1]))
             values, present = (self.aligned(mod, x, x.values.new_zeros(1)) for x in (data, ones))
-            targets[mod] = Target(values, present, mean_width / data.values.shape[2])
+            # A closed-form layer has its modality's weight in the variance of its units already.
+            # Squared, as more of a small panel's variance can be restored than of a genome's.
+            is_weighed = self.settings.weigh_modalities and not self.settings.n_axes
+            weight = self.folds[0].weights.get(mod, 1) ** 2 if is_weighed else 1
+            targets[mod] = Target(values, present, weight * mean_width / data.values.shape[2])
         if self.settings.n_axes and self.settings.n_neighbours and self.settings.neighbour_pull:
             return _pulled_to_neighbours(targets, self.settings)
         return targets

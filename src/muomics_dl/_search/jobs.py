@@ -124,7 +124,8 @@ def batches(trials: Sequence[Trial], *, memory: float) -> Iterator[list[Trial]]:
     for trial in trials:
         # Within one fold, members share the closed-form layers, which saves more than batching.
         fold = trial.fold.number if trial.settings.n_axes else trial.fold.shape
-        by_shape[describe(trial.settings.common()), fold].append(trial)
+        weights = trial.fold.training.weights.values() if trial.settings.weigh_modalities else ()
+        by_shape[describe(trial.settings.common()), fold, *weights].append(trial)
     for group in by_shape.values():
         group.sort(key=_sharing_order)
         fitting = min(
