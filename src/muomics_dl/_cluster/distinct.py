@@ -119,14 +119,19 @@ class _Chooser:
                 first = parts == is_whole.argmax()
                 if self._are_related(first, held & ~first):
                     self._add_parent(Group(held, candidate.separation))
-        elif candidate.separation >= DISTINCT:
-            # Hundreds of candidates differ by a patient or two, and would fail for one reason.
-            attempt = np.append([is_whole, pieces], np.log(piece.sum()) // 0.2).tobytes()
-            self._attempts[attempt] += 1
-            if self._attempts[attempt] <= _MOST_ATTEMPTS:
-                self._split(Group(piece, candidate.separation), held)
+            return
+        # Hundreds of candidates differ by a patient or two, and would fail for one reason.
+        is_distinct = candidate.separation >= DISTINCT
+        attempt = np.append([is_whole, pieces], [is_distinct, np.log(piece.sum()) // 0.2]).tobytes()
+        self._attempts[attempt] += 1
+        if self._attempts[attempt] > _MOST_ATTEMPTS:
+            return
+        if is_distinct:
+            self._split(Group(piece, candidate.separation), held)
         elif self.found.near_miss is None and pieces[0] and not held.any():
-            self.found.near_miss = Group(piece, candidate.separation)
+            others = (parts == 0) & ~piece
+            if not self.found.splits or self._separation(piece, others) > 0:
+                self.found.near_miss = Group(piece, candidate.separation)
 
     def cuts_across(self, candidate: Group) -> bool:
         """Say whether a candidate takes pieces of several parts."""
@@ -178,7 +183,7 @@ class _Chooser:
             fits[key] = self.discriminant.restrict(both)
         if (pair := (key, first.tobytes())) not in measured:
             within, group = fits[key], first[None, both]
-            measured[pair] = separation(within.scores(group), group, within.present, NESTED)[0]
+            measured[pair] = separation(within.scores(group), group, within.present, 0)[0]
         return float(measured[pair])
 
     def _is_group(self, remainder: Array, piece: Array) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 
 from .._utils.arrays import Array, block_slices
 
+ROUGH = 1e-3  # a tolerance for runs of which many are pooled
+
 _MAX_STEPS = 50
 
 
@@ -72,8 +74,11 @@ def spread_starts(points: Array, k: int, n_runs: int, rng: np.random.Generator) 
     return np.stack(starts, axis=1)
 
 
-def lloyd(points: Array, starts: Array) -> tuple[Array, Array]:
-    """Iterate from the starts; return the centres and each run's residual sum of squares."""
+def lloyd(points: Array, starts: Array, tolerance: float = 1e-6) -> tuple[Array, Array]:
+    """Iterate from the starts; return the centres and each run's residual sum of squares.
+
+    A run ends when a step adds less than `tolerance` times the variance that it explains.
+    """
     centers = starts.copy()
     columns = _columns(points)
     squares = np.square(columns).sum(axis=(1, 2), dtype=np.float64)
@@ -90,7 +95,7 @@ def lloyd(points: Array, starts: Array) -> tuple[Array, Array]:
             sums = members @ points
         centers[running] = np.where(sizes > 0, sums / sizes.clip(min=1), centers[running])
         reached = 2 * best.sum(axis=(1, 2), dtype=np.float64)
-        moving = reached > explained[running] + 1e-6 * np.abs(reached)
+        moving = reached > explained[running] + tolerance * np.abs(reached)
         explained[running] = reached
         if not moving.any():
             break

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from .._utils.arrays import Array, block_slices
-from .kmeans import centered, lloyd, nearest, spread_starts
+from .kmeans import ROUGH, centered, lloyd, nearest, spread_starts
 from .settings import Distance, Method, resample_size
 from .trees import cut_tree
 
@@ -51,7 +51,9 @@ def cluster_resamples(
             drawn = points[fitted[runs]]
             starts = spread_starts(drawn, max(ks), len(drawn), rng)
             for position, k in enumerate(ks):
-                labels[position, runs] = nearest(points[None], lloyd(drawn, starts[:, :k])[0])
+                labels[position, runs] = nearest(
+                    points[None], lloyd(drawn, starts[:, :k], ROUGH)[0]
+                )
         return labels
 
     is_correlation = distance == "correlation" and method == "average"

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
-from .kmeans import best_kmeans, centered, centers_of, evenly_spaced, lloyd, spread_starts
+from .kmeans import ROUGH, best_kmeans, centered, centers_of, evenly_spaced, lloyd, spread_starts
 from .null import null_cohorts
 from .separation import LEAST_GROUP
 from .settings import MAX_K
@@ -96,7 +96,7 @@ def _excess_tightness(points: Array, patterns: Array, ks: range) -> tuple[Array,
     residuals = np.empty((len(ks), len(runs)))
     for block in block_slices(len(runs), 8 * len(points) * (points.shape[1] + max(ks))):
         starts = spread_starts(runs[block], max(ks), len(runs[block]), rng)
-        residuals[:, block] = [lloyd(runs[block], starts[:, :k])[1] for k in ks]
+        residuals[:, block] = [lloyd(runs[block], starts[:, :k], ROUGH)[1] for k in ks]
     floor = 1e-6 * np.square(points).sum()
     logs = np.log(residuals.reshape(len(ks), -1, _N_STARTS).min(axis=2) + floor)
     real, null = logs[:, :_N_REPEATS], logs[:, _N_REPEATS:]
