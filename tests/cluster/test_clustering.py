@@ -280,3 +280,11 @@ def test_plots_draw_the_stored_result():
     dots = mu.pl.embedding(adata, components=(2, 3)).collections[0]
     np.testing.assert_array_equal(dots.get_offsets(), adata.obsm["points"][:, 1:3])
     assert len(np.unique(dots.get_facecolors(), axis=0)) == 3
+
+
+def test_kmeans_counts_a_patient_with_many_samples_once():
+    mdata = mu.datasets.simulate(n_obs=60, n_vars={"rna": 20}, missing=0)
+    mdata.obsm["line"] = np.r_[np.zeros(15), np.full(15, 4.0), np.full(30, 9.0)][:, None]
+    mdata.obs["patient"] = [*mdata.obs_names[:30], *["repeated"] * 30]
+    mu.tl.kmeans(mdata, k=2, use_rep="line")
+    assert mdata.obs["subtype"].tolist() == ["2"] * 15 + ["1"] * 45

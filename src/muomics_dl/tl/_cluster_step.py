@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import _data
 from .._cluster.evidence import Cohort
-from .._cluster.kmeans import best_kmeans, by_falling_size
+from .._cluster.kmeans import best_kmeans, by_falling_size, centers_of, nearest
 from .._cluster.profiles import ModalityValues
 from .._cluster.run import Clustering, run_consensus
 from .._cluster.settings import ConsensusSettings, KMeansSettings
@@ -21,6 +21,7 @@ from .._normalize.scaler import Scaler
 from .._normalize.screening import bad_samples, counted_once
 from .._presets import Preset, apply_preset
 from .._utils.arguments import Names
+from .._utils.arrays import Array
 from .._utils.errors import MissingStepError, StaleResultError, examples
 from .._utils.progress import log
 from .._utils.seeds import Rng, resolve_seed, stream
@@ -116,15 +117,28 @@ def cluster(
     log.info(found.values["summary"])
 
 
+def _counted(mdata: Data, points: Points) -> tuple[Array, Array]:
+    """Mark the patients who shape the clusters, and those who have only bad samples."""
+    patients = points.patients
+    present = [patients.isin(_data.patients(mdata, mod)) for mod in points.mods]
+    is_bad = [patients.isin(bad_samples(mdata, mod)) for mod in points.mods]
+    flagged = np.any(is_bad, axis=0) & np.equal(is_bad, present).all(axis=0)
+    return patients.isin(counted_once(mdata, patients[~flagged])), flagged
+
+
 def _kmeans(
     mdata: Data, key: str, points: Points, settings: KMeansSettings, params: dict[str, Any]
 ) -> None:
     rng = stream(settings.seed, "kmeans")
-    labels = best_kmeans(np.hstack(points.views), settings.k, rng, settings.n_starts)
+    values, (counted, _) = np.hstack(points.views), _counted(mdata, points)
+    settings.check(int(counted.sum()))
+    fitted = best_kmeans(values[counted], settings.k, rng, settings.n_starts)
+    labels = nearest(values[None], centers_of(values[counted], fitted, settings.k)[None])[0]
+    labels[counted] = fitted
     write_clusters(mdata, key, points, by_falling_size(labels), settings.k)
-    values = {"k": settings.k}
+    stored = {"k": settings.k}
     _data.store(
-        mdata, key, tool="kmeans", params=params, values=values, sources=points.sources(key)
+        mdata, key, tool="kmeans", params=params, values=stored, sources=points.sources(key)
     )
 
 
@@ -161,10 +175,7 @@ def _cohort(mdata: Data, points: Points, normalized: _Normalized | None) -> Coho
     modalities = {} if is_edited else _modalities(mdata, points, normalized)
     present = [patients.isin(_data.patients(mdata, mod)) for mod in points.mods]
     patterns = np.unique(np.column_stack(present), axis=0, return_inverse=True)[1].ravel()
-    is_bad = [patients.isin(bad_samples(mdata, mod)) for mod in points.mods]
-    flagged = np.any(is_bad, axis=0) & np.equal(is_bad, present).all(axis=0)
-    counted = patients.isin(counted_once(mdata, patients[~flagged]))
-    return Cohort(points.views, members, modalities, patterns, counted, flagged)
+    return Cohort(points.views, members, modalities, patterns, *_counted(mdata, points))
 
 
 def _modalities(
