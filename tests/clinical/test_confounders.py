@@ -171,11 +171,12 @@ def test_a_patient_with_two_samples_counts_once():
 
 
 @pytest.mark.parametrize("name", ["study", "BatchID", "SeqBatch", "seq_run", "TMT_plex", "grp"])
-def test_a_column_that_equals_the_groups_is_found_whatever_its_name(name):
+def test_a_column_that_equals_the_groups_is_found_whatever_its_name(name, caplog):
     mdata = cohort(**{name: SUBTYPE.astype(int) * 7}, os_days=SUBTYPE.astype(int))
     table = assess(mdata)
     assert table.index[table["strong"]].tolist() == [name]
     assert len(strong_confounders(mdata, "subtype")) == (name != "grp")
+    assert ("all but equal the column" in caplog.text) == (name == "grp")
     assert name.replace("_", " ") in _quality.findings(Study(mdata, "subtype"))[0].evidence
 
 

@@ -225,3 +225,10 @@ def test_a_cohort_that_an_earlier_release_normalised_can_be_checked(tmp_path):
     mdata = mu.io.read_cohort(tmp_path / "old.h5mu")
     mu.pp.qc(mdata)
     assert len(mu.get.qc(mdata)) == sum(adata.n_obs for adata in mdata.mod.values())
+
+
+def test_a_few_samples_beside_a_tight_study_are_no_duplicates():
+    values = assays()["mirna"]
+    values[:50] = 6 + values[:50] / 5
+    values[:3] += np.random.default_rng(0).normal(0, 0.9, 120)
+    assert near_copies(checked({"mirna": values})).empty

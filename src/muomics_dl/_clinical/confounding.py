@@ -15,6 +15,8 @@ STRONG_EFFECT = 0.5  # the factor accounts for about a quarter of the variation
 MODERATE_EFFECT = 0.3
 MAX_FDR = 0.05
 
+BIOLOGY = re.compile(r"subtype|cluster|class|histolog|diagnos|grade|stage|mutat|status|truth", re.I)
+
 _BATCH = re.compile(
     r"batch|flow ?cell|platform"
     r"|\b(plate|plex|cent(er|re)|institution|hospital|lab|lane|tss|sentrix|slide|chip|kit|run"
@@ -102,13 +104,13 @@ def variance_explained(values: Array, variable: pd.Series) -> float:
     return float(max(0, 1 - (1 - share) * (n - 1) / (n - 1 - n_terms)))
 
 
-def could_be_strong(factor: Factor, groups: pd.Series) -> bool:
-    """Say from the effect sizes alone, which need no shuffles, whether a factor might be strong."""
+def largest_effect(factor: Factor, groups: pd.Series) -> float:
+    """Return a factor's effect over all groups or on one, whichever is larger, with no test."""
     try:
         association = Association.between(factor.values, groups)
     except UntestableError:
-        return False
-    return max(association.effect(), *_group_effects(association)) >= STRONG_EFFECT
+        return 0.0
+    return max(association.effect(), *_group_effects(association))
 
 
 def _group_effects(association: Association) -> list[float]:

@@ -1,6 +1,8 @@
 """Fitting the scalers of a whole cohort, and reading the values that a network may learn from."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from .. import _data
 from .._data import Data, Matrix
 from .._presets import PRESETS
+from .._stats.columnwise import threads_from_blas
 from .._utils.arguments import Names, as_list
 from .._utils.arrays import Array
 from .._utils.errors import MissingStepError
@@ -131,17 +134,25 @@ def fit_and_store(
 
     If that leaves none and one is `required`, the cohort is refused.
     """
-    fits, unusable = {}, {}
-    for mod, values in _training_matrices(data, settings).items():
+    matrices = _training_matrices(data, settings)
+    for mod in matrices:
         check_covariates(data, mod, settings[mod])
-        covariates, excluded = (
-            read_covariates(data, mod, settings[mod]),
-            (exclude or {}).get(mod, ()),
-        )
+    covariates = {mod: read_covariates(data, mod, settings[mod]) for mod in matrices}
+
+    def attempt(mod: str) -> Fit | str:
         try:
-            fits[mod] = fit_scaler(values, settings[mod], covariates=covariates, exclude=excluded)
+            excluded = (exclude or {}).get(mod, ())
+            return fit_scaler(
+                matrices[mod], settings[mod], covariates=covariates[mod], exclude=excluded
+            )
         except NoUsableFeatureError as error:
-            unusable[mod] = str(error)
+            return str(error)
+
+    with threads_from_blas() as threads, ThreadPoolExecutor(threads) as pool:
+        jobs = {mod: pool.submit(copy_context().run, attempt, mod) for mod in matrices}
+        outcomes = {mod: job.result() for mod, job in jobs.items()}
+    fits = {mod: x for mod, x in outcomes.items() if isinstance(x, Fit)}
+    unusable = {mod: x for mod, x in outcomes.items() if isinstance(x, str)}
     if required and not fits:
         raise NoUsableFeatureError(f"{' '.join(unusable.values())} Check the values.")
     with _data.writing(data):

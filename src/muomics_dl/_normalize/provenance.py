@@ -13,6 +13,7 @@ from anndata import AnnData
 
 from .. import _data
 from .._data import Data, Matrix
+from .._stats.columnwise import map_columns
 from .._utils.arrays import Array
 
 _PATIENTS = (
@@ -93,10 +94,13 @@ def _hashes(features: pd.Index) -> Array:
 
 def _fingerprint(values: Matrix, hashes: Array, witness_rows: Array) -> tuple[Array, Array]:
     """Return each patient's checksum, and each feature's value in its witness's row."""
-    sums = np.zeros(len(values.patients), np.uint32)
     witnesses = np.empty(len(hashes), np.float32)
-    for columns, block in values.column_blocks():
+
+    def of_run(columns: Array) -> Array:
+        block = values.read(slice(columns[0], columns[-1] + 1))
         block += 0.0  # sparse containers drop the sign of a zero
-        sums += np.einsum("ij,j->i", block.view(np.uint32), hashes[columns] | np.uint32(1))
-        witnesses[columns] = block[witness_rows[columns], np.arange(block.shape[1])]
-    return sums, witnesses
+        witnesses[columns] = block[witness_rows[columns], np.arange(len(columns))]
+        return np.einsum("ij,j->i", block.view(np.uint32), hashes[columns] | np.uint32(1))[:, None]
+
+    sums = map_columns(of_run, np.arange(len(hashes)), height=values.shape[0] // 8 + 1)
+    return sums.sum(axis=1, dtype=np.uint32), witnesses

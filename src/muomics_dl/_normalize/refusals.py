@@ -6,6 +6,8 @@ import numpy as np
 
 from .._data import Matrix
 from .._data._kinds import Bulk
+from .._stats.columnwise import map_columns
+from .._utils.arrays import Array
 from .._utils.errors import examples
 
 _CODE = re.compile(r"-9|-?9{2,}\d?|-?9{2,}\.9+|-(8{2,}|7{2,})")
@@ -67,11 +69,13 @@ def refuse_mixed_scales(bulk: Bulk) -> None:
 
 
 def _extremes(values: Matrix) -> tuple[float, float]:
-    low, high = np.inf, -np.inf
-    for _, block in values.row_blocks():
+    def of_run(columns: Array) -> Array:
+        block = values.read(slice(columns[0], columns[-1] + 1))
         ends = np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)
         if np.isinf(ends).any():
             finite = block[np.isfinite(block)]
             ends = finite.min(initial=np.inf), finite.max(initial=-np.inf)
-        low, high = np.fmin(low, ends[0]), np.fmax(high, ends[1])
-    return float(low), float(high)
+        return np.array(ends)[:, None]
+
+    lows, highs = map_columns(of_run, np.arange(values.shape[1]), height=values.shape[0] // 8 + 1)
+    return float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))

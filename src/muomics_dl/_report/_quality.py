@@ -1,6 +1,5 @@
 """The samples' quality, their normalisation, and whether the groups could be an artefact."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -8,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from .. import _data, get, pl
+from .._clinical.confounding import BIOLOGY
 from .._normalize.quality import likeness, measures
 from .._normalize.scaler_store import KEY as NORMALIZE
 from .._normalize.scaler_store import normalized_mods, stored_settings
@@ -37,9 +37,6 @@ _CURES = {
     "sex": "Leave out the features of the sex chromosomes",
     "derived": "Leave out that assay",
 }
-_BIOLOGY = re.compile(
-    r"subtype|cluster|class|histolog|diagnos|grade|stage|mutat|status|truth", re.I
-)
 _MOST_NAMED, _MOST_ROWS = 5, 40
 
 
@@ -233,7 +230,7 @@ def _artefact(study: Study) -> Reply:
             f"{first['group_variance']:.0%}), and may hide further groups."
         )
         return f"No, but {first['description']} shapes the data", evidence + also, "caution"
-    is_biology = close["factor"].str.contains(_BIOLOGY) | close["factor"].isin(study.compare_with)
+    is_biology = close["factor"].str.contains(BIOLOGY) | close["factor"].isin(study.compare_with)
     if len(unclear := close[~is_biology]):
         evidence = f"The groups follow {_named(close)} closely. "
         evidence += "If that records how the samples were made, correct for it."

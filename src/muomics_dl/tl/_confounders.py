@@ -9,10 +9,12 @@ import pandas as pd
 
 from .. import _data
 from .._clinical.confounding import (
+    BIOLOGY,
+    STRONG_EFFECT,
     Factor,
     Role,
     assess,
-    could_be_strong,
+    largest_effect,
     role_of,
     variance_explained,
 )
@@ -32,6 +34,7 @@ from ._columns import named_columns
 # Censored outcomes have their own tests.
 _OUTCOME = re.compile(r"_(days|months|event)$|^(days_to|vital|os_|dss_|pfs_|dfs_)", re.I)
 _UNEVEN_TOTALS = 0.05  # of their mean; per-million values have none
+_MATCH = 0.95  # the effect at which any column deserves a word
 _TCGA_SITE = r"(?i)^TCGA[-._]([0-9A-Z]{2})[-._]"
 
 
@@ -82,7 +85,7 @@ def confounders(
     seed = resolve_seed(rng)
     groups = _independent(mdata, _data.compared_groups(mdata, groupby))
     named = named_columns(mdata, "columns", columns, groups.index, taken=[groupby])
-    read = _column_factors(mdata, groups, named, every=True)
+    read = _column_factors(mdata, groups, named)
     table = assess([*read, *_derived_factors(mdata, groups.index)], groups, seed)
     table = table[(table["role"] != "unknown") | (table["strength"] != "untested")]
     table = table.join(_dominance(mdata, read, groups), on="factor")
@@ -109,9 +112,16 @@ def strong_confounders(data: _data.Data, groupby: str) -> list[str]:
         groups = _independent(data, _data.groups(data, groupby))
     except NothingToCompareError:
         return []
-    read = _column_factors(data, groups, [], every=False)
-    factors = [*read, *_derived_factors(data, groups.index)]
-    if not any(could_be_strong(factor, groups) for factor in factors):
+    factors = list(_derived_factors(data, groups.index))
+    for factor in _column_factors(data, groups, []):
+        if factor.role != "unknown":
+            factors.append(factor)
+        elif not BIOLOGY.search(factor.description) and largest_effect(factor, groups) > _MATCH:
+            log.warning(
+                "The groups all but equal the column %r. If it is technical, correct for it.",
+                factor.values.name,
+            )
+    if not any(largest_effect(factor, groups) >= STRONG_EFFECT for factor in factors):
         return []
     return [
         f"{row.description} (effect size {max(row.effect, row.group_effect):.2f}; "
@@ -165,13 +175,11 @@ def _cure(factor: str, role: Role, *, corrected: bool) -> str:
         "batch": f"mu.pp.normalize(batch={target}) removes it",
         "measurement": f"mu.pp.normalize(regress_out={target}) removes it",
         "sex": "mu.pp.normalize(exclude=) can leave out the sex chromosomes' features",
-    }.get(role, "compare with a run without that assay, by mods=")
+    }.get(role, "mu.pl.qc shows the samples, and mods= can leave an assay out")
 
 
-def _column_factors(
-    data: _data.Data, groups: pd.Series, named: list[pd.Series], *, every: bool
-) -> list[Factor]:
-    """Read the columns that the user named, then the technical ones, or `every` other."""
+def _column_factors(data: _data.Data, groups: pd.Series, named: list[pd.Series]) -> list[Factor]:
+    """Read the columns that the user named, those that were corrected for, and the rest."""
     corrected, asked = _corrected(data), {str(variable.name): variable for variable in named}
     skipped = {groups.name, *_data.written_columns(data), *_data.sample_columns(data)}
     site = _site_from_ids(groups.index)
@@ -179,7 +187,7 @@ def _column_factors(
     for name in dict.fromkeys([*asked, *corrected, *_data.column_names(data)]):
         role, is_chosen = corrected.get(name) or role_of(name), name in asked or name in corrected
         is_other = role == "unknown" and not is_chosen
-        if name in skipped - set(asked) or (is_other and (not every or _OUTCOME.search(name))):
+        if name in skipped - set(asked) or (is_other and _OUTCOME.search(name)):
             continue
         values = _data.column(data, name).loc[groups.index]
         try:
@@ -250,6 +258,10 @@ def _derived_factors(data: _data.Data, patients: pd.Index) -> Iterator[Factor]:
         samples = samples[samples["measured"] > 0].reindex(patients)
         lacking[mod], totals = samples["measured"].isna(), samples["total"]
         is_unlogged = kind == "intensities" or (kind == "continuous" and Bulk(values).is_unlogged)
+        if kind == "counts":  # a total would follow a few abundant genes, which may be markers
+            block = Bulk(values).block
+            totals = pd.Series(np.nansum(np.log1p(block.clip(min=0)), axis=1), values.patients)
+            totals = totals.reindex(patients).where(~lacking[mod])
         if kind == "counts" or (is_unlogged and totals.std() > _UNEVEN_TOTALS * totals.mean()):
             words = "sequencing depth" if kind == "counts" else "total signal"
             yield Factor(totals.rename(f"{mod}_depth"), f"{mod} {words}", "derived")

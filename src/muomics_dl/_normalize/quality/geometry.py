@@ -8,7 +8,7 @@ from ..._utils.arrays import Array, block_slices
 
 _EXACT_PATIENTS = 1500  # up to here, every pair is compared
 _SKETCH_VALUES, _LEAST_WIDTH = 2**21, 384
-_N_TREES = 4
+_N_TREES = 3
 
 
 class Samples:

@@ -48,7 +48,12 @@ def copies(samples: Samples, neighbours: Array, distances: Array) -> Array:
     # 2 ** (1 / dimensions) times as far.
     growth = np.median(np.log2(far.clip(min=1e-9) / near.clip(min=1e-9)))
     ratio = min(COPY_RATIO, (_CHANCE_COPIES / (LEAST_GROUP * len(near))) ** growth)
-    local = np.minimum(near[:, None], near[neighbours]).clip(max=_MOST_REACH * np.median(near))
+    # A few samples that lie apart are judged by how close their surroundings' samples are.
+    surroundings = np.median(near[neighbours[:, LEAST_GROUP - 2 :]], axis=1).clip(
+        max=np.median(near)
+    )
+    reach = np.minimum(near, _MOST_REACH * surroundings)
+    local = np.minimum(reach[:, None], reach[neighbours])
     # A reference sample may be run more often than a subtype has members.
     exact = min(ratio, _EXACT_COPY_RATIO) * np.median(far)
     # Far from the cohort, clipping at three standard deviations makes different samples alike.
