@@ -177,6 +177,14 @@ def test_related_groups_are_nested():
     assert set(table["kind"]) == {"distinct"}
 
 
+@pytest.mark.parametrize("k", [3, 5])
+def test_groups_in_a_row_are_distinct(k):
+    truth = np.arange(200) % k
+    mdata = clustered(cohort(rna=features(truth[:, None])))
+    assert mu.get.verdict(mdata)[["verdict", "k"]].tolist() == ["distinct", k]
+    assert ari(labels_of(mdata), truth) > 0.98
+
+
 def test_patients_who_lack_assays_make_no_group_of_their_own():
     mdata = mu.datasets.simulate(n_obs=200, n_subtypes=4, missing=0.3, rng=1)
     assert mu.get.verdict(clustered(mdata))[["verdict", "k"]].tolist() == ["distinct", 4]

@@ -2,21 +2,28 @@
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist
 
 from .._utils.arrays import Array
-from .discriminant import Discriminant, principal_points
-from .separation import CLOSE, DISTINCT, is_nearer, separation
+from .._utils.seeds import stream
+from .discriminant import Discriminant
+from .kmeans import best_kmeans, by_falling_size, centers_of
+from .separation import CLOSE, DISTINCT, LEAST_GROUP, is_nearer, separation
+from .settings import MAX_K
 
-_MOST_AXES = 30
 _NEIGHBOURS = 6
 _LEAST_SEED = 3
 _STEPS = 8
+_N_STARTS = 6
 
 
-def candidates(discriminant: Discriminant) -> tuple[Array, Array]:
-    """Return the groups that are distinct or nearly so, and their separations. They overlap."""
+def candidates(discriminant: Discriminant, points: Array) -> tuple[Array, Array]:
+    """Return the groups that are distinct or nearly so, and their separations. They overlap.
+
+    `points` are the patients' principal scores, from which the first groups are proposed.
+    """
     n_patients, floor = len(discriminant), DISTINCT - CLOSE
-    groups, seen = _seeds(discriminant.kernel), set[bytes]()
+    groups, seen = _seeds(points), set[bytes]()
     kept, separations = [], []
     for _ in range(_STEPS + 1):
         groups = groups ^ (2 * np.count_nonzero(groups, axis=1) > n_patients)[:, None]
@@ -33,11 +40,35 @@ def candidates(discriminant: Discriminant) -> tuple[Array, Array]:
     return np.concatenate(kept), np.concatenate(separations)
 
 
-def _seeds(kernel: Array) -> Array:
+def pairwise_parted(
+    discriminant: Discriminant, points: Array, least: int, needed: float
+) -> tuple[Array, Array] | None:
+    """Return the finest k-means clustering, from `least` clusters, with a gap between every pair.
+
+    This finds groups that lie in a row, none of which stands apart from all the others together.
+    The second array is each cluster's least separation.
+    """
+    points, rng = points * np.linalg.norm(points, axis=0), stream(0, "pairs")
+    for k in range(min(MAX_K, len(points) // LEAST_GROUP), least - 1, -1):
+        labels = by_falling_size(best_kmeans(points[:, :k], k, rng, _N_STARTS))
+        groups, worst = labels == np.arange(labels.max() + 1)[:, None], np.full(k, np.inf)
+        centers = centers_of(points, labels, len(groups))
+        pairs = np.column_stack(np.triu_indices(len(groups), 1))
+        for first, second in pairs[pdist(centers).argsort()]:  # the nearest pair fails soonest
+            both = groups[first] | groups[second]
+            pair, group = discriminant.restrict(both), groups[first][None, both]
+            found = separation(pair.scores(group), group, pair.present, needed)[0]
+            worst[[first, second]] = np.minimum(worst[[first, second]], found)
+            if found < needed:
+                break
+        if len(groups) == k and worst.min() >= needed:
+            return labels, worst
+    return None
+
+
+def _seeds(points: Array) -> Array:
     """Return every branch of two Ward trees, and each patient with their nearest neighbours."""
-    size = len(kernel)
-    n_axes = min(_MOST_AXES, max(4, size // 3))
-    points = principal_points(kernel, n_axes)
+    size, n_axes = points.shape
     directions = points / np.linalg.norm(points, axis=1, keepdims=True).clip(min=1e-12)
     cosines = directions @ directions.T
     count = min(_NEIGHBOURS, size // 2)

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.arrays import Array
-from .candidates import candidates
-from .discriminant import Discriminant
+from .candidates import candidates, pairwise_parted
+from .discriminant import Discriminant, principal_points
 from .separation import DISTINCT, LEAST_GROUP, WIDE, separation
 
 NESTED = 0.3  # the separation needed within a group, where there are more chances to pass
 
+_MOST_AXES = 30
 _MOST_PARTS = 40
 _N_CHOICES = 4
 _MOST_ATTEMPTS = 3
@@ -65,7 +66,18 @@ def find_distinct(discriminant: Discriminant) -> DistinctGroups:
     """Find the groups that stand apart among the discriminant's patients."""
     if len(discriminant) < 2 * LEAST_GROUP:
         return DistinctGroups(np.zeros(len(discriminant), int))
-    groups, separations = candidates(discriminant)
+    n_axes = min(_MOST_AXES, max(4, len(discriminant) // 3))
+    points = principal_points(discriminant.kernel, n_axes)
+    found = _chosen(discriminant, *candidates(discriminant, points))
+    if finer := pairwise_parted(discriminant, points, max(3, len(found.splits) + 2), NESTED):
+        parts, separations = finer[0], finer[1].tolist()
+        splits = [Group(parts == part, separations[part]) for part in range(1, len(separations))]
+        return DistinctGroups(parts, separations, splits)
+    return _settled(found, discriminant)
+
+
+def _chosen(discriminant: Discriminant, groups: Array, separations: Array) -> DistinctGroups:
+    """Accept candidates from the best down."""
     merit = separations + _SIZE_BONUS * np.log(groups.sum(axis=1))
     order = np.lexsort([-merit, separations < DISTINCT])
     ranked = [Group(groups[place], float(separations[place])) for place in order]
@@ -80,7 +92,7 @@ def find_distinct(discriminant: Discriminant) -> DistinctGroups:
             chooser.consider(candidate)
         choices.append(chooser.found)
         rivals = [x for x in rivals if x.separation >= DISTINCT and chooser.cuts_across(x)]
-    return _settled(max(choices, key=_total_evidence), discriminant)
+    return max(choices, key=_total_evidence)
 
 
 def _total_evidence(found: DistinctGroups) -> float:

@@ -51,7 +51,7 @@ def judge(evidence: Evidence, labels: Array, parts: Array) -> Judgement:
     verdict: Verdict = "gradient" if evidence.suggested_k > 1 else "none"
     if is_distinct.any() or any(distinct for *_, distinct in parents):
         verdict = "distinct" if is_distinct.all() else "mixed"
-    elif len(sample) < LEAST_TO_TELL:
+    elif len(sample) < LEAST_TO_TELL and not found.splits:
         verdict = "undecided"
     separations = np.where(usable, separations, np.nan)
     return Judgement(labels, separations, is_distinct, parents, float(shallowest), verdict)
