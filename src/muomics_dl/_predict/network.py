@@ -151,7 +151,8 @@ class NetworkClassifier:
         blamed = signs[scores.reshape(len(scores), len(signs)).argmax(axis=1)]
         several = inputs.present.sum(axis=1) > 1
         discord = np.where(several, "the assays fit no one subtype", "far from every subtype")
-        novel = is_novel(scores, inputs.present, self.safeguards.pattern_limit)
+        telling = np.array([mod not in self.safeguards.copy_number for mod in inputs.modalities])
+        novel = is_novel(scores, inputs.present, self.safeguards.pattern_limit, telling)
         grounds = pd.Series(np.where(novel, blamed, discord), inputs.patients, dtype=object)
         for mod, profiles in self.safeguards.copy_number.items():
             modality = inputs.modalities[mod]

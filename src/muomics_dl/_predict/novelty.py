@@ -168,15 +168,16 @@ def _inverse_roots(squares: Array) -> Array:
     return np.divide(1, np.sqrt(squares.clip(min=0)), out=np.zeros_like(squares), where=real)
 
 
-def is_novel(scores: Array, has: Array, pattern_limit: Array) -> Array:
+def is_novel(scores: Array, has: Array, pattern_limit: Array, telling: Array) -> Array:
     """Pool (patients, assays, signs) z-scores, and mark the patients who pass a limit.
 
     The limits grow with the number of assays, each of which is one more chance of a false alarm.
     Another cancer shows most in the last two signs at once, so their mean has a lower limit.
+    That reads only the `telling` assays: a rare gain or loss is no sign of another cancer.
     """
 
     def pooled(by_assay: Array) -> Array:
         return np.linalg.norm(by_assay.clip(min=0), axis=1) / has.sum(axis=1) ** 0.25
 
     novel = pooled(scores.max(axis=2)) > _LIMIT
-    return novel | (pooled(scores[:, :, 1:].mean(axis=2)) > pattern_limit)
+    return novel | (pooled(scores[:, :, 1:].mean(axis=2) * telling) > pattern_limit)

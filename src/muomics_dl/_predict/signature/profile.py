@@ -85,7 +85,7 @@ class RankProfile:
     def _is_unlike(self, scores: Array, seen: Array) -> Array:
         covariation, error = self._covariation(scores, seen)
         usual = self.usual_covariation[0]
-        least = max(_COVARIATION * usual - 6 * error, 0)
+        least = max(_COVARIATION * usual - 6 * error, _NOISE * usual - 0.6 * error, 0)
         unrelated = (covariation < least) & (usual > 3 * error)
         characteristic = (self.sd > np.median(self.sd)) * self.mean**2
         tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
