@@ -173,7 +173,7 @@ def cluster_p(cohort: MuData, model: mu.models.Model, seed: int) -> float:
     return mu.get.validate(cohort).set_index("check").loc["clusters", "p_value"]
 
 
-def null(data: Path, n_cohorts: int, n_patients: int = 100) -> None:
+def null(data: Path, designs: list[str], n_cohorts: int, n_patients: int = 100) -> None:
     """Validate on Gaussian cohorts with lgg's means and covariances, then on real halves."""
     lgg, rng = read(data, "lgg"), np.random.default_rng(0)
     model = mu.tl.subtype(lgg, k=3)
@@ -186,7 +186,7 @@ def null(data: Path, n_cohorts: int, n_patients: int = 100) -> None:
     means = {mod: table.mean() for mod, table in real.items()}
     centred = {mod: (real[mod] - means[mod]).fillna(0).to_numpy(np.float32) for mod in real}
     obs = pd.DataFrame(index=[f"p{number}" for number in range(n_patients)])
-    for design in DESIGNS:
+    for design in designs:
         p_values = []
         for seed in range(n_cohorts):
             weights = rng.standard_normal((n_patients, complete.sum()), np.float32)
@@ -203,8 +203,8 @@ def null(data: Path, n_cohorts: int, n_patients: int = 100) -> None:
         cohort = read(data, name)
         first = rng.permutation(cohort.n_obs) < cohort.n_obs / 2
         model, half = mu.tl.subtype(cohort[first].copy()), cohort[~first].copy()
-        designs = [design for design in DESIGNS if design != "rna alone" or "rna" in half.mod]
-        found = {design: cluster_p(in_design(half, design, rng), model, 0) for design in designs}
+        possible = [design for design in DESIGNS if design != "rna alone" or "rna" in half.mod]
+        found = {design: cluster_p(in_design(half, design, rng), model, 0) for design in possible}
         print(f"held-out half of {name}, {len(model.groups)} groups: p = {found}")
 
 
@@ -270,6 +270,7 @@ def main() -> None:
     parser.add_argument("--checks", nargs="+", choices=CHECKS, default=CHECKS)
     parser.add_argument("--cohorts", nargs="+", choices=K, default=["lgg", "kirc"])
     parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=DESIGNS)
     parser.add_argument("--null-cohorts", type=int, default=200)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -277,7 +278,7 @@ def main() -> None:
     for name in args.cohorts if "splits" in args.checks else ():
         splits(args.data, name, args.splits)
     if "null" in args.checks:
-        null(args.data, args.null_cohorts)
+        null(args.data, args.designs, args.null_cohorts)
     if "platforms" in args.checks:
         platforms(args.data)
     if "unrelated" in args.checks:

@@ -17,6 +17,7 @@ _RETURNED = 0.99  # the share of its training labels that a rule should give bac
 _PENALTIES = (30.0, 3.0, 0.3, 0.03, 0.003)
 _RECALL = 0.8  # and of each group's, held out too
 _BETTER = 0.97  # a fall in the loss that is worth trying a lower penalty for
+_RARE, _TRUSTED = 0.1, 0.3  # shares: of the cohort, and of a rare group's distance
 _N_FOLDS = 5
 _LEAST_OF_A_GROUP = 20
 
@@ -77,10 +78,35 @@ def fit_rule(
 
     The stiffest is the nearest centre, which logistic regression then bends. Where that does not
     do, the `further` columns are tried beside the embedding, and the basis has rows for them too.
+
+    A network can learn a rare group's patients by heart, which no fold of them reveals. So where
+    the further columns can tell such a group, most of its distance in the embedding is ignored.
     """
+    sizes = np.bincount(labels, minlength=k)
+    is_rare = (sizes >= _N_FOLDS) & (sizes < min(_LEAST_OF_A_GROUP, _RARE * len(labels)))
+    offsets = np.eye(k)[labels].T @ (embedding - embedding.mean(axis=0)) / sizes[:, None]
+    while further is not None and is_rare.any():
+        doubted = embedding - (1 - _TRUSTED) * (offsets * is_rare[:, None])[labels]
+        rule = _fit(doubted, further(), None, labels, k, rng)
+        found = rule.scores(np.column_stack([embedding, further()]) @ rule.basis).argmax(axis=1)
+        is_lost = is_rare & (np.bincount(labels, found == labels, k) < _RECALL * sizes)
+        if not is_lost.any():
+            return rule
+        is_rare &= ~is_lost
+    return _fit(embedding, np.empty((len(labels), 0)), further, labels, k, rng)
+
+
+def _fit(
+    embedding: Array,
+    beside: Array,
+    further: Callable[[], Array] | None,
+    labels: Array,
+    k: int,
+    rng: np.random.Generator,
+) -> Rule:
     mean = embedding.mean(axis=0, dtype=np.float64)
     spread = float(np.sqrt(np.square(embedding - mean).mean())) or 1.0
-    points = np.column_stack([np.ones(len(embedding)), (embedding - mean) / spread])
+    points = np.column_stack([np.ones(len(embedding)), (embedding - mean) / spread, beside])
     coefficients = np.zeros((points.shape[1], 1))
     if k > 1:
         coefficients = _calibrated(points, further, labels, k, rng)
