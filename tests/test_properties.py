@@ -35,6 +35,8 @@ STEPS = {
     "training": (None, lambda m: mu.get.training(m, key="sda")),
     "consensus": (None, mu.get.consensus),
     "choose_k": (None, mu.get.choose_k),
+    "groups": (None, mu.get.groups),
+    "qc": (None, mu.get.qc),
     "kmeans": (
         lambda m, _: mu.tl.kmeans(m, k=4, use_rep="X", key_added="plain"),
         lambda m: mu.get.subtype(m, key="plain"),
@@ -55,6 +57,11 @@ STEPS = {
         lambda m, _: mu.tl.enrich(m, "rna", gene_sets=GENE_SETS),
         lambda m: mu.get.enrich(m, "rna"),
     ),
+    "gsea": (
+        lambda m, _: mu.tl.gsea(m, "rna", gene_sets=GENE_SETS),
+        lambda m: mu.get.gsea(m, "rna"),
+    ),
+    "signature": (lambda m, _: mu.tl.signature(m, "rna", n_features=20), mu.get.signature),
     "reconstruction": (
         lambda m, s: mu.tl.reconstruction(m, s["model"].encoder),
         mu.get.reconstruction,
