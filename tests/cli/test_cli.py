@@ -113,7 +113,7 @@ def again(first, results, tmp_path):
 def test_a_second_pass_gives_what_the_first_gave(results, again, monkeypatch):
     _, out, words = again
     monkeypatch.setattr(mu.tl, "subtype", None)
-    assert command(*words, "--gene-sets", results.with_name("sets.gmt"), "--title", "first") == 0
+    assert command(*words, "--title", "first") == 0  # the gene sets are not named again
     for path in (results / "report.html", results / "labels.csv", *results.glob("tables/*")):
         assert (out / path.relative_to(results)).read_bytes() == path.read_bytes()
 
@@ -158,6 +158,22 @@ def test_a_second_pass_changes_all_but_the_subtypes(cohort, results, again, monk
     third = out.with_name("third")
     assert command(*words, "-o", third, "--reuse", out, "--names", "3=Last") == 0
     assert labels_in(third).dropna().equals(labels_in(results).replace({"3": "Last"}).dropna())
+    assert (third / "tables" / "pathways_rna.csv").exists()  # asked for two passes ago
+
+
+def test_fresh_forgets_the_earlier_run(again, capsys):
+    _, out, words = again
+    assert command(*words, "--fresh") == 0
+    assert "Keeping" not in capsys.readouterr().err
+    assert not (out / "tables" / "pathways_rna.csv").exists()
+
+
+def test_one_patient_in_a_file_of_any_name_is_labelled(cohort, results, tmp_path):
+    patient = cohort["rna"].obs_names[-1]
+    cohort["rna"].to_df().loc[patient].rename_axis("gene").to_csv(tmp_path / "patient.csv")
+    model, out = results / "model.safetensors", tmp_path / "out"
+    assert command("predict", tmp_path / "patient.csv", "--model", model, "-o", out) == 0
+    assert list(labels_in(out).dropna().index) == [patient]
 
 
 @pytest.mark.parametrize(
@@ -183,9 +199,12 @@ def test_subtypes_are_not_reused_once_their_source_changes(again, capsys, option
 
 
 def test_names_are_not_put_onto_groups_that_have_changed(again, capsys):
-    _, out, words = again
+    folder, out, words = again
     before = contents(out)
     assert command(*words, "-k", 8, "--names", "1=A,2=B,3=C") == 1
+    assert "--k changed since that run" in capsys.readouterr().err
+    (folder / "cohort.toml").write_text("[run]\nnames = ['A', 'B', 'C']\n")
+    assert command(*words, "-k", 8) == 1
     assert "holds other patients than in the earlier run" in capsys.readouterr().err
     assert contents(out) == before
 

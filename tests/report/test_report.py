@@ -200,7 +200,7 @@ def test_it_leads_with_the_answer_and_its_methods_suit_a_paper(path):
     assert "Do they add to age and stage?" in page
     titles = re.findall("<h2>(.*)</h2>", page)
     assert titles[0] == "Groups"
-    assert titles[-2:] == ["Methods", "Downloads"]
+    assert titles[-3:] == ["Methods", "Terms", "Downloads"]
     methods = page[page.index("<h2>Methods") : page.index("<h3>References")]
     for words in ("250 resamples of 80%", "k = 3", "overall survival", mu.__version__):
         assert words in methods
@@ -241,6 +241,7 @@ def test_what_was_not_computed_is_left_out(mdata, tmp_path):
     titles = re.findall("<h2>(.*)</h2>", page)
     assert titles == ["Groups", "Patients", "Cohort", "Methods", "Downloads"]
     assert "mu.tl" not in page
+    assert "Hazard ratio" not in page
 
 
 def test_a_stale_result_is_not_shown(mdata, tmp_path, caplog):

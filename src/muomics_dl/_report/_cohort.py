@@ -28,7 +28,9 @@ def cohort(study: Study) -> Iterator[Block]:
     has = get.overview(data)
     if not has.all(axis=None):
         yield Plot("overview", "Which patient has which assay.", partial(pl.overview, data))
-    yield Download("assays", "Which patient has which assay", has.reset_index())
+    yield Download(
+        "assays", "Which patient has which assay", has.reset_index(allow_duplicates=True)
+    )
 
 
 def reading(study: Study) -> Iterator[Block]:

@@ -103,17 +103,19 @@ def methods(study: Study) -> Iterator[str]:
 def _inputs(training: Result) -> Iterator[str]:
     params = training.params
     if params["n_axes"]:
-        is_alone = len(params["mods"]) == 1
-        unguided = "" if is_alone else " (as far as the other assays give no guidance)"
-        neighbours = "" if is_alone else ", found chiefly in the other assays,"
+        has_others = len(params["mods"]) > 1
         weighed = {
-            "variability_power": "its variability",
-            "bimodality_power": f"its bimodality{unguided}",
-            "n_neighbours": f"how well neighbouring patients{neighbours} agree in it",
-            "redundancy_power": "how little other features repeat it",
+            "its variability": params.get("variability_power"),
+            "its bimodality": params.get("bimodality_power") and not has_others,
+            "its agreement among similar patients": params.get("n_neighbours"),
+            "how little other features repeat it": params.get("redundancy_power"),
         }
-        if reasons := [words for name, words in weighed.items() if params.get(name)]:
+        if reasons := [words for words, counts in weighed.items() if counts]:
             yield f"Each feature was weighted by {listed(reasons)}."
+        if has_others and params.get("n_neighbours"):
+            yield "Similar patients were found chiefly from the other assays."
+        if has_others and params.get("bimodality_power"):
+            yield "Bimodal features counted for more where the other assays had little weight."
         yield f"Each assay entered as up to {params['n_axes']} principal components."
     if len(weights := _weights(training)) > 1:
         each = listed(f"{plain(str(mod))} {weight:.2f}" for mod, weight in weights.items())

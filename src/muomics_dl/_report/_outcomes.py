@@ -27,7 +27,11 @@ def clinical(study: Study) -> Iterator[Block]:
             partial(pl.clinical, study.data, key=key, features=leading),
         )
     table = get.clinical(study.data, key=key, table="table1")
-    yield Table("Clinical features by group. The download names each test.", _indented(table))
+    yield Table(
+        "Clinical features by group. The FDR corrects for the features of this table alone. The "
+        "download names each test.",
+        _indented(table),
+    )
     yield Download("clinical_table1", "Clinical features by group, as a paper prints them", table)
     yield Download("clinical_tests", "Tests of the clinical features", tests)
 

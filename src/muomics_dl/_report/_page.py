@@ -17,8 +17,9 @@ from .._data import Data
 from .._utils.arguments import Names, as_list
 from .._utils.errors import check_choice
 from .._utils.files import PathLike, replacing
-from ._blocks import INDENT, Answer, Block, Download, Lookup, Plot, Table
+from ._blocks import INDENT, Answer, Block, Download, Lookup, Note, Plot, Table, Text
 from ._files import FigureFormat, Image, Sheet, draw, pack, tabulate
+from ._glossary import terms_in
 from ._privacy import PatientIds
 from ._sections import SECTIONS
 from ._study import AbsentError, Study
@@ -166,12 +167,22 @@ def render(
         n_assays=len(_data.modalities(study.data)),
         sections=[section for section in sections if section.blocks],
         sheets=[sheet for section in sections for sheet in section.sheets if sheet.is_listed],
+        terms=terms_in(_wording(answer, sections)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         date=datetime.date.today(),
         version=__version__,
     )
     return page.encode()
+
+
+def _wording(answer: Answer, sections: Sequence[Section]) -> str:
+    """Gather the page's sentences, captions and tables' headers."""
+    texts = [str(answer)]
+    for block, _ in (entry for section in sections for entry in section.blocks):
+        texts += [block.text] if isinstance(block, Text | Note) else [getattr(block, "caption", "")]
+        texts += map(str, block.frame.columns) if isinstance(block, Table) else []
+    return " ".join(texts)
 
 
 def _names_patients(block: Block, ids: PatientIds) -> bool:

@@ -48,6 +48,8 @@ class Results:
     def _page(self) -> PageSettings:
         asked = self.settings
         title = asked.title or (asked.cohort.resolve().name if asked.cohort else _DEMO_TITLE)
+        if asked.command == "signature" and not asked.title:
+            title = f"A gene panel from {title}"
         return PageSettings(title, asked.figure_format, asked.patient_ids, saves_tables=True)
 
     def begin(self, study: Study, step: str) -> None:
