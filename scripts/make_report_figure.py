@@ -18,7 +18,7 @@ PICTURE = "docs/figures/report.png"
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
     main(["demo", "--out", folder, "--quiet"])
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-    page = browser.new_page(viewport={"width": 1240, "height": 860})
+    page = browser.new_page(viewport={"width": 1240, "height": 810})
     page.goto(Path(folder, "report.html").as_uri())
     page.screenshot(path=PICTURE)
 Image.open(PICTURE).convert("RGB").quantize(128).save(PICTURE, optimize=True)
