@@ -113,7 +113,7 @@ def again(first, results, tmp_path):
 def test_a_second_pass_gives_what_the_first_gave(results, again, monkeypatch):
     _, out, words = again
     monkeypatch.setattr(mu.tl, "subtype", None)
-    assert command(*words, "--title", "first") == 0  # the gene sets are not named again
+    assert command(*words, "--gene-sets", results.with_name("sets.gmt"), "--title", "first") == 0
     for path in (results / "report.html", results / "labels.csv", *results.glob("tables/*")):
         assert (out / path.relative_to(results)).read_bytes() == path.read_bytes()
 
@@ -158,13 +158,12 @@ def test_a_second_pass_changes_all_but_the_subtypes(cohort, results, again, monk
     third = out.with_name("third")
     assert command(*words, "-o", third, "--reuse", out, "--names", "3=Last") == 0
     assert labels_in(third).dropna().equals(labels_in(results).replace({"3": "Last"}).dropna())
-    assert (third / "tables" / "pathways_rna.csv").exists()  # asked for two passes ago
 
 
-def test_fresh_forgets_the_earlier_run(again, capsys):
+def test_an_option_that_is_not_repeated_is_named(again, capsys):
     _, out, words = again
-    assert command(*words, "--fresh") == 0
-    assert "Keeping" not in capsys.readouterr().err
+    assert command(*words) == 0
+    assert "had --gene-sets, which this one lacks" in capsys.readouterr().err
     assert not (out / "tables" / "pathways_rna.csv").exists()
 
 
@@ -199,12 +198,9 @@ def test_subtypes_are_not_reused_once_their_source_changes(again, capsys, option
 
 
 def test_names_are_not_put_onto_groups_that_have_changed(again, capsys):
-    folder, out, words = again
+    _, out, words = again
     before = contents(out)
     assert command(*words, "-k", 8, "--names", "1=A,2=B,3=C") == 1
-    assert "--k changed since that run" in capsys.readouterr().err
-    (folder / "cohort.toml").write_text("[run]\nnames = ['A', 'B', 'C']\n")
-    assert command(*words, "-k", 8) == 1
     assert "holds other patients than in the earlier run" in capsys.readouterr().err
     assert contents(out) == before
 

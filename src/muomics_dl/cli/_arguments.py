@@ -106,8 +106,7 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
     run = command("run", "find the subtypes of a cohort, and test them")
     run.epilog = (
         "Options may also stand in the [run] table of the folder's cohort.toml. A second run into "
-        "the same folder keeps the subtypes and the options for testing them, unless the data or "
-        "a way of finding them has changed."
+        "the same folder keeps the subtypes, unless the data or a way of finding them has changed."
     )
     _add_cohort(run)
     _add_output(run)
@@ -195,9 +194,6 @@ def _add_subtyping(parser: argparse.ArgumentParser, k: str, presets: list[str]) 
         type=_path,
         metavar="DIR",
         help="take the subtypes from the run in this folder, and do not train",
-    )
-    add(
-        "--fresh", action="store_true", help="take neither subtypes nor options from an earlier run"
     )
 
 

@@ -36,7 +36,7 @@ def analyze(settings: CommandSettings, console: Console, helper: Helper) -> None
 
 
 def _run(settings: CommandSettings, console: Console, results: Results) -> None:
-    from ._second_pass import EarlierRun
+    from ._second_pass import subtypes
     from ._subtyping import check_options
 
     check_options(settings)
@@ -44,15 +44,13 @@ def _run(settings: CommandSettings, console: Console, results: Results) -> None:
     # The second process reads a small cohort in less time than this one needs for torch.
     reading = results.helper.submit(read, settings) if _is_small(settings.cohort) else None
     results.helper.submit(_warm_up)
-    if settings.fresh or not read_manifest(settings.reuse or settings.out):
+    if not read_manifest(settings.reuse or settings.out):
         load("..tl._subtype")
     mdata = reading.result() if reading else read(settings)
     _spare_memory(mdata, results.helper)
     key = _free_key(mdata, console)
-    earlier = EarlierRun.sought(settings, mdata, key)
-    settings = results.settings = earlier.with_its_options(settings, console)
     tests = Tests.planned(settings, mdata)
-    model, training = earlier.subtypes(settings, mdata, key, console)
+    model, training = subtypes(settings, mdata, key, console)
     study = Study(mdata, key, tests.skipped, settings.compare_with)
     tests.run(study, results)
     if len(model.groups) > 1 and "importance" not in training.results[""]:

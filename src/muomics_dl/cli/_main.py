@@ -37,7 +37,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _carry_out(given: dict[str, Any], console: Console) -> None:
-    given = {**given, "on_command_line": list(given)}
     settings = CommandSettings(**given)
     if settings.command == "check":
         from ._reading import check

@@ -8,18 +8,19 @@ from typing import Any
 
 from ..io._cohort_file import run_settings
 from ._arguments import UsageError, parse
-from ._settings import OUTCOME_OPTIONS, CommandSettings
+from ._settings import CommandSettings
 
 # Reading has its own tables in the file, and a file that was sent along must not choose what is
 # overwritten.
 _NOT_KEYS = {
     *("command", "cohort", "clinical", "samples", "patients_in", "decimal", "encoding", "write"),
-    *("out", "overwrite", "reuse", "fresh", "verbose", "quiet", "on_command_line", "in_run_table"),
+    *("out", "overwrite", "reuse", "verbose", "quiet"),
     *("mod", "groupby", "n_features", "features"),
     *("model_file", "feature_map", "abstain", "min_confidence", "reference"),
 }
 KEYS = [field.name for field in fields(CommandSettings) if field.name not in _NOT_KEYS]
 _SWITCHES = ("keep_flagged", "patient_ids")
+_OUTCOME = {"endpoints", "time", "event"}
 
 
 def with_run_table(given: dict[str, Any]) -> CommandSettings:
@@ -34,9 +35,9 @@ def with_run_table(given: dict[str, Any]) -> CommandSettings:
             raise ValueError(f"{folder / 'cohort.toml'}, [run], {written}: {error}") from None
         if isinstance(stated[key], Path):
             stated[key] = folder / stated[key]
-    if OUTCOME_OPTIONS & set(given):
-        stated = {key: value for key, value in stated.items() if key not in OUTCOME_OPTIONS}
-    return CommandSettings(**stated | given, in_run_table=list(stated))
+    if _OUTCOME & set(given):  # they are ways to say one thing
+        stated = {key: value for key, value in stated.items() if key not in _OUTCOME}
+    return CommandSettings(**stated | given)
 
 
 def _read(key: str, value: object) -> Any:

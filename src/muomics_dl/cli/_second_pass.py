@@ -5,8 +5,9 @@ clinical columns and assays count, and only the results of training are carried 
 """
 
 import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,17 +22,17 @@ from .._report._words import listed
 from .._utils.errors import examples
 from ._console import Console
 from ._output import COHORT, MODEL, read_manifest
-from ._settings import OUTCOME_OPTIONS, CommandSettings
+from ._settings import CommandSettings
 from ._subtyping import batches, clustered_mods, find_subtypes, read_normals
 
 _OPTIONS = ("k", "model", "preset", "epochs", "device", "keep_flagged", "seed")
-_LASTING_FILES = {"gene_sets", "exclude_genes_file"}
-_LASTING = {
-    *("names", "covariates", "exclude_genes", "compare_with"),
-    *("title", "figure_format", "patient_ids"),
-    *OUTCOME_OPTIONS,
-    *_LASTING_FILES,
-}
+_SHAPING_THE_OUTPUT = {
+    name: f"--{name.replace('_', '-')}"
+    for name in (
+        *("names", "endpoints", "time", "covariates", "compare_with", "gene_sets"),
+        *("exclude_genes", "exclude_genes_file", "figure_format"),
+    )
+} | {"patient_ids": "--no-patient-ids"}
 _COLUMN = "the column of labels"
 _LEDGER = "muomics_dl"  # which the writers keep themselves
 _LEAST_OVERLAP = 0.5  # Jaccard index: below it, a name would mean other patients than it did
@@ -54,7 +55,7 @@ def _training_inputs(settings: CommandSettings, mdata: Data, key: str) -> dict[s
         _COLUMN: key,
         "the choice of assays": mods,
         **{f"the assay {mod}": values(mdata, mod) for mod in mods},
-        **{_option(name): getattr(settings, name) for name in _OPTIONS},
+        **{f"--{name.replace('_', '-')}": getattr(settings, name) for name in _OPTIONS},
         "--batch": {mod: columns(names) for mod, names in batches(settings, mdata).items()},
         "--keep": sorted(settings.keep),
         "--regress-out": columns(list(settings.regress_out)),
@@ -74,7 +75,6 @@ class Training:
     inputs: dict[str, Any]
     results: dict[str, list[str]]  # the keys that it wrote in each uns; "" is the cohort's
     names: dict[str, str]  # given to the groups afterwards
-    options: dict[str, Any]  # on testing and showing the groups
     files: dict[str, str]  # digests, so that a file that has been edited is not believed
 
     @classmethod
@@ -94,83 +94,52 @@ class Training:
         return f"{listed(changed)} changed" if changed else ""
 
 
-@dataclass(frozen=True)
-class EarlierRun:
-    """The run that a new one may build on, if there is one."""
-
-    folder: Path
-    inputs: dict[str, Any]  # those of the new run
-    training: Training | None
-    obstacle: str  # to taking its subtypes over
-
-    @classmethod
-    def sought(cls, settings: CommandSettings, mdata: Data, key: str) -> Self:
-        """Look for it, and refuse one that was named and does not fit."""
-        folder, inputs = settings.reuse or settings.out, _training_inputs(settings, mdata, key)
-        found = None if settings.fresh else Training.recorded_in(folder)
-        obstacle = found.obstacle(inputs, folder) if found else "it holds no run of this version"
-        if obstacle and settings.reuse:
-            raise ValueError(
-                f"The subtypes in {folder} cannot be reused, as {obstacle}. Repeat that run's "
-                "options for finding subtypes, or leave out --reuse to train again."
-            )
-        if obstacle and found and "names" in settings.on_command_line:
-            raise ValueError(
-                f"--names is for the groups in {folder}, but {obstacle} since that run. Repeat its "
-                "options for finding subtypes, or pass --fresh to train again."
-            )
-        return cls(folder, inputs, found, obstacle)
-
-    def with_its_options(self, settings: CommandSettings, console: Console) -> CommandSettings:
-        """Add what was asked of that run and is not asked anew, so that no result is dropped."""
-        if self.obstacle or not self.training:
-            return settings
-        stated = {*settings.on_command_line, *settings.in_run_table}
-        stated |= OUTCOME_OPTIONS if stated & OUTCOME_OPTIONS else set()
-        kept = {name: value for name, value in self.training.options.items() if name not in stated}
-        for name in kept.keys() & _LASTING_FILES:
-            kept[name] = Path(kept[name])
-            if not kept[name].exists():
-                raise FileNotFoundError(
-                    f"The earlier run read {kept[name]}, which is gone. Pass {_option(name)} "
-                    "anew, or --fresh."
-                )
-        options = f", and its {listed(map(_option, kept))}" if kept else ""
-        console.notice(f"Keeping the subtypes of the earlier run in {self.folder}{options}.")
-        return replace(settings, **kept, on_command_line=[*settings.on_command_line, *kept])
-
-    def subtypes(
-        self, settings: CommandSettings, mdata: Data, key: str, console: Console
-    ) -> "tuple[models.Model, Training]":
-        """Put named subtypes into the cohort: that run's if that is sound, or else new ones."""
-        earlier, named = self.training, {}
-        if earlier and not self.obstacle:
-            model = _carry_over(self.folder, earlier, mdata)
-            results, named = earlier.results, earlier.names
-        else:
-            if earlier:
-                console.notice(f"Training again, as {self.obstacle} since the earlier run.")
-            console.step("Normalising, training and clustering")
-            before = {mod: dict(holder.uns) for mod, holder in _holders(mdata).items()}
-            model = find_subtypes(settings, mdata, key)
-            results = {
-                mod: [name for name, new in holder.uns.items() if new is not before[mod].get(name)]
-                for mod, holder in _holders(mdata).items()
-            }
-            if earlier and settings.names:
-                _check_same_groups(_data.groups(mdata, key), self.folder, earlier, settings.names)
-        model = _rename(mdata, model, key, named, settings.names)
-        return model, Training(self.inputs, results, dict(settings.names), _lasting(settings), {})
+def subtypes(
+    settings: CommandSettings, mdata: Data, key: str, console: Console
+) -> "tuple[models.Model, Training]":
+    """Put named subtypes into the cohort, from an earlier run if that is sound, or else afresh."""
+    folder, inputs = settings.reuse or settings.out, _training_inputs(settings, mdata, key)
+    earlier = Training.recorded_in(folder)
+    if earlier:
+        _warn_of_dropped_options(settings, folder, console)
+    obstacle = earlier.obstacle(inputs, folder) if earlier else "it holds no run of this version"
+    if earlier and not obstacle:
+        console.notice(f"Keeping the subtypes of the earlier run in {folder}.")
+        model, results, named = _carry_over(folder, earlier, mdata), earlier.results, earlier.names
+    elif settings.reuse:
+        raise ValueError(
+            f"The subtypes in {folder} cannot be reused, as {obstacle}. Repeat that run's options "
+            "for finding subtypes, or leave out --reuse to train again."
+        )
+    else:
+        if earlier:
+            console.notice(f"Training again, as {obstacle} since the earlier run.")
+        console.step("Normalising, training and clustering")
+        before = {mod: dict(holder.uns) for mod, holder in _holders(mdata).items()}
+        model, named = find_subtypes(settings, mdata, key), {}
+        results = {
+            mod: [name for name, entry in holder.uns.items() if entry is not before[mod].get(name)]
+            for mod, holder in _holders(mdata).items()
+        }
+        if earlier and settings.names:
+            _check_same_groups(_data.groups(mdata, key), folder, earlier, settings.names)
+    model = _rename(mdata, model, key, named, settings.names)
+    return model, Training(inputs, results, dict(settings.names), files={})
 
 
-def _lasting(settings: CommandSettings) -> dict[str, Any]:
-    """Return the options that a later pass keeps. Those of cohort.toml it reads again."""
-    given = {name: getattr(settings, name) for name in settings.on_command_line if name in _LASTING}
-    return given | {name: given[name].resolve() for name in given.keys() & _LASTING_FILES}
-
-
-def _option(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+def _warn_of_dropped_options(settings: CommandSettings, folder: Path, console: Console) -> None:
+    then, defaults = read_manifest(folder).get("options", {}), CommandSettings(command="run")
+    dropped = []
+    for name, option in _SHAPING_THE_OUTPUT.items():
+        default = getattr(defaults, name)
+        had_it = then.get(name, default) != json.loads(json.dumps(default))  # as it was stored
+        if had_it and getattr(settings, name) == default:
+            dropped.append(option)
+    if dropped:
+        console.warn(
+            f"The earlier run had {listed(dropped)}, which this one lacks, so the new report and "
+            "tables go without. Repeat such options, or put them in the [run] table of cohort.toml."
+        )
 
 
 def file_digests(folder: Path) -> dict[str, str]:

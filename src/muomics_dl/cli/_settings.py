@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
 PROGRAM = "muomics-dl"
 
-OUTCOME_OPTIONS = {"endpoints", "time", "event"}  # ways to say one thing
-
 
 @dataclass(frozen=True, kw_only=True)
 class CommandSettings:
@@ -21,8 +19,6 @@ class CommandSettings:
     command: Literal["check", "demo", "run", "signature", "predict", "validate"]
     verbose: bool = False
     quiet: bool = False
-    on_command_line: Sequence[str] = ()  # the fields that were given there
-    in_run_table: Sequence[str] = ()
 
     cohort: Path | None = None  # None for the demo
     clinical: Sequence[Path] = ()
@@ -45,7 +41,6 @@ class CommandSettings:
     keep_flagged: bool = False
     normals: Path | None = None
     reuse: Path | None = None
-    fresh: bool = False
     seed: int = 0
 
     model_file: Path | None = None

@@ -15,8 +15,6 @@ def check_options(settings: CommandSettings) -> None:
         raise ValueError(
             "--preset young2017 cannot correct the data; leave out --batch and --regress-out."
         )
-    if settings.fresh and settings.reuse:
-        raise ValueError("Pass --fresh or --reuse, and not both.")
     if both := set(settings.mods) & set(settings.test_only):
         raise ValueError(f"--mods and --test-only both name {examples(both)}.")
 
