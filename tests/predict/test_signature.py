@@ -1,3 +1,5 @@
+import re
+
 import anndata
 import matplotlib.pyplot as plt
 import numpy as np
@@ -73,6 +75,34 @@ def test_cycle_thresholds_are_refused_until_negated(panel, tissues):
     assert panel[1].predict(cycles[:3].copy()).reasons.str.contains("negate Ct").sum() == 3
     cycles.X = -cycles.X
     assert accuracy(cycles, panel[1]) > 0.95
+
+
+def test_shuffled_panels_get_no_sure_label(panel, tissues):
+    noise = tissues.cohort(200, seed=2)[:, panel[1].signatures["data"].markers].copy()
+    noise.X = np.random.default_rng(0).permuted(noise.X, axis=1)
+    assert (panel[1].predict(noise).confidence >= 0.8).sum() <= 10
+
+
+def test_the_reports_on_a_panel_and_on_one_patient(panel, tissues, tmp_path, caplog):
+    cohort, model = panel
+    mu.report(cohort, tmp_path / "panel.html", groupby="group")
+    page, groups = (
+        (tmp_path / "panel.html").read_text("utf-8"),
+        mu.get.signature(cohort, table="groups"),
+    )
+    assert groups["n_patients"].tolist() == [30, 30, 30]
+    assert groups["accuracy"].min() > 0.9
+    gene = mu.get.signature(cohort)["feature"][1]
+    highest = cohort.to_df()[gene].groupby(cohort.obs["group"], observed=True).mean().idxmax()
+    assert re.search(rf"{gene}\s*</t[dh]>\s*<td[^>]*>\s*{re.escape(highest)}", page)
+
+    one = tissues.cohort(2, seed=2)[1:, model.signatures["data"].markers[:20]].copy()
+    mu.tl.predict(one, model)
+    assert "only 20 of the signature's 30 features" in caplog.text
+    mu.report(one, tmp_path / "one.html")
+    page = (tmp_path / "one.html").read_text("utf-8")
+    assert "group: basal (" in page
+    assert "from 20 of 30 features" in page
 
 
 def test_the_table_is_the_classifier(panel, tissues, round_trip):

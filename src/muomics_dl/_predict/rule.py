@@ -18,6 +18,7 @@ _PENALTIES = (30.0, 3.0, 0.3, 0.03, 0.003)
 _RECALL = 0.8  # and of each group's, held out too
 _BETTER = 0.97  # a fall in the loss that is worth trying a lower penalty for
 _RARE, _TRUSTED = 0.1, 0.3  # shares: of the cohort, and of a rare group's distance
+_CLEAR = 3.0  # sd by which a further column must set a rare group apart
 _N_FOLDS = 5
 _LEAST_OF_A_GROUP = 20
 
@@ -85,6 +86,9 @@ def fit_rule(
     sizes = np.bincount(labels, minlength=k)
     is_rare = (sizes >= _N_FOLDS) & (sizes < min(_LEAST_OF_A_GROUP, _RARE * len(labels)))
     offsets = np.eye(k)[labels].T @ (embedding - embedding.mean(axis=0)) / sizes[:, None]
+    if further is not None and is_rare.any():
+        separations = np.eye(k)[labels].T @ (further() - further().mean(axis=0)) / sizes[:, None]
+        is_rare &= separations.max(axis=1) > _CLEAR
     while further is not None and is_rare.any():
         doubted = embedding - (1 - _TRUSTED) * (offsets * is_rare[:, None])[labels]
         rule = _fit(doubted, further(), None, labels, k, rng)

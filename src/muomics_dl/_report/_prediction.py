@@ -52,7 +52,9 @@ def answer(study: Study) -> Answer:
         headline = f"{labels.count():,} of {counted(len(labels), 'patient')} labelled"
         if len(reasons):
             meaning += f" The commonest reason for no label is “{reasons.mode()[0]}”."
-        findings += [_sureness(study.patients)] if labels.count() else []
+        findings += [_sureness(study.patients, result)] if labels.count() else []
+        if len(labels) == 1:
+            headline, meaning = _of_one_patient(study.patients.iloc[0], _named(model))
     if study.validation and (verdict := study.validation[1].values.get("verdict")):
         meaning = f"{headline}. {meaning}" if study.prediction else meaning
         headline = _VERDICTS[verdict][0]
@@ -89,7 +91,16 @@ def _named(model: Mapping[str, Any]) -> str:
     return f"{name} ({trained}checksum {model['checksum']})"
 
 
-def _sureness(patients: pd.DataFrame) -> Finding:
+def _of_one_patient(patient: pd.Series, model: str) -> tuple[str, str]:
+    if pd.isna(patient["subtype"]):
+        return "This patient gets no label", f"{model} gave the reason “{patient['reason']}”."
+    chances = patient.filter(regex="^probability_").astype(float).sort_values(ascending=False)
+    each = (f"{percent(p)} for {str(x).removeprefix('probability_')}" for x, p in chances.items())
+    headline = f"This patient's group: {patient['subtype']} ({percent(patient['confidence'])})"
+    return headline, f"{model} gave these probabilities: {'; '.join(each)}."
+
+
+def _sureness(patients: pd.DataFrame, result: Result) -> Finding:
     labelled = patients.dropna(subset="subtype")
     confidence = labelled["confidence"].astype(float)
     mean, sure = confidence.mean(), percent((confidence >= SURE).mean())
@@ -97,9 +108,12 @@ def _sureness(patients: pd.DataFrame) -> Finding:
     evidence = f"The mean probability is {percent(mean)}; {sure} of labels reach {SURE:.0%}."
     if n_ranked := (labelled["route"] != "network").sum():
         evidence += f" For {counted(n_ranked, 'patient')} the label comes from ranks alone."
-    reply = ("Unsure", "Fairly sure", "Sure")[level]
+    reply = f"{('Unsure', 'Fairly sure', 'Sure')[level]} ({percent(mean)})"
+    used = result.table("coverage").query("n_used > 0")
+    if (n_found := used["n_found"].sum()) < 0.9 * (n_features := used["n_features"].sum()):
+        reply, level = f"{reply}, from {n_found:,} of {n_features:,} features", min(level, 1)
     if len(labelled) < len(patients) / 2:
-        reply, level = f"{reply}, but most patients got none", 0
+        reply, level = f"Most patients got no label; the others are {reply.lower()}", 0
     return Finding("How sure are the labels?", reply, evidence, "yes" if level == 2 else "caution")
 
 
@@ -107,7 +121,9 @@ def _group_lines(groups: pd.DataFrame) -> Iterator[str]:
     for row in groups.to_dict("records") if "high_markers" in groups else ():
         kind = "" if pd.isna(row["kind"]) else f" ({row['kind']})"
         markers = (
-            f"; high {row['modality']} of {row['high_markers']}" if row["high_markers"] else ""
+            f"; in training it had high {row['high_markers']} ({row['modality']})"
+            if row["high_markers"]
+            else ""
         )
         yield f"{row['group']}{kind}: {counted(row['n_patients'], 'patient')}{markers}"
 
@@ -134,8 +150,10 @@ def prediction(study: Study) -> Iterator[Block]:
         table = pd.DataFrame({"Reason": reasons.index, "Patients": reasons.to_numpy()})
         yield Table("Why some patients have no label.", table)
     yield Note(
-        "A probability is that of the group which the model's training cohort would have given. It "
-        "is no check of the diagnosis. These labels are for research, not for decisions on care."
+        "A probability says how likely it is that the patient would have been put in this group, "
+        "had they been in the training cohort. A patient's route is “network” if their values were "
+        "on the training scale, and “signature” if only their ranks were read. None of this checks "
+        "the diagnosis. The labels are for research, not for decisions on care."
     )
 
 
@@ -181,8 +199,16 @@ def _accuracy(result: Result) -> str:
 def signature_answer(study: Study) -> Answer:
     """Sum up a signature."""
     _, result = study.result("signature")
+    groups = result.table("groups")
+    details = [f"{x.group}: {percent(x.accuracy)} of {x.n_patients}" for x in groups.itertuples()]
+    if len(strata := groups.loc[groups["kind"] == "stratum", "group"]):
+        details.append(
+            f"Not distinct subtypes, but strata that shade into others: {listed(strata)}."
+        )
     size = result.table("accuracy").query("chosen")["n_features"].iloc[0]
-    return Answer(f"A panel of {size} {result.params['mod']} features", _accuracy(result), [])
+    return Answer(
+        f"A panel of {size} {result.params['mod']} features", _accuracy(result), [], details
+    )
 
 
 def signature(study: Study) -> Iterator[Block]:
@@ -192,12 +218,13 @@ def signature(study: Study) -> Iterator[Block]:
     yield Text(_accuracy(result))
     caption = "Accuracy against the size of the panel. Each fold picked its own features."
     yield Plot("signature", caption, partial(pl.signature, study.data, key=key))
-    by_group = weights.set_index("feature").iloc[1 : _SHOWN_FEATURES + 1]
-    by_group = by_group.rename(columns=lambda name: name.removeprefix("weight_"))
-    shown = {"Higher in": by_group.idxmax(axis=1), "Lower in": by_group.idxmin(axis=1)}
+    means = result.table("features").pivot(index="feature", columns="group", values="centroid")
+    means = means.loc[weights["feature"][1 : _SHOWN_FEATURES + 1]]
+    shown = {"Highest in": means.idxmax(axis=1), "Lowest in": means.idxmin(axis=1)}
     table = pd.DataFrame(shown).rename_axis("Feature").reset_index()
     yield Table(f"The {len(table)} features with the most weight.", table)
     yield Download("signature", "Each feature's weight in each group's score", weights)
+    yield Download("signature_groups", "Accuracy in each group", result.table("groups"))
     yield Download("signature_accuracy", "Accuracy at each size of panel", accuracy)
 
 
@@ -212,7 +239,8 @@ def methods(study: Study) -> Iterator[str]:
                 "embedded by its network, and classified by a calibrated linear rule."
             )
         if ranked := sorted(set(routes) - {"network"}):
-            yield f"The {listed(ranked)} labelled {(routes != 'network').sum()} patients: {_RANKS}"
+            ranks = counted((routes != "network").sum(), "patient")
+            yield f"The {listed(ranked)} labelled {ranks}: {_RANKS}"
         if result.params["abstain"]:
             yield "Patients who were unlike the training cohort got no label."
         if least := result.params["min_confidence"]:

@@ -11,7 +11,7 @@ def signature(
     mdata: _data.Data,
     *,
     key: str = "signature",
-    table: Literal["features", "accuracy"] = "features",
+    table: Literal["features", "accuracy", "groups"] = "features",
 ) -> pd.DataFrame:
     """Return the result of ``tl.signature``.
 
@@ -30,6 +30,8 @@ def signature(
             For panels of `n_features`: the `accuracy` in five-fold cross-validation, its standard
             error `se`, and the `balanced_accuracy`, in which each subtype counts alike. Each fold
             picks its own panel. The size that was returned is `chosen`.
+        ``"groups"``
+            Each `group`'s `kind`, its `n_patients`, and the chosen panel's `accuracy` on them.
 
     Examples
     --------
@@ -40,7 +42,7 @@ def signature(
     ['feature', 'weight_1', 'weight_2', 'weight_3']
     """
     rows = _data.load(mdata, key, "signature").table(table)
-    if table == "accuracy":
+    if table != "features":
         return rows
     wide = rows.pivot(index="feature", columns="group", values="weight")
     wide = wide.loc[rows["feature"].unique(), rows["group"].unique()]

@@ -124,6 +124,9 @@ def _log(prediction: CohortPrediction) -> None:
     if len(reasons) > n_labelled:
         log.warning("predict: most patients got no label (%s).", reasons.mode()[0])
     if NETWORK not in prediction.by_route:
+        for row in prediction.coverage.query("n_found < 0.9 * n_features").itertuples():
+            found = f"{row.n_found} of the signature's {row.n_features} features"
+            log.warning("predict: %s has only %s, so expect more errors.", row.modality, found)
         return
     for row in prediction.coverage.itertuples():
         if row.n_by_signature > row.n_patients / 2:

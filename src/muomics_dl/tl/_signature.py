@@ -97,8 +97,9 @@ def signature(
         log.warning("signature: too few patients have %s to learn it from.", examples(small))
     fitted = ranked.fit(mod, None, size, generator)
     model = Model.assemble(mdata, labels, {mod: mod}, None, {mod: fitted})
-    accuracy = _accuracy(ranked, size, len(fitted.markers), generator)
+    accuracy, recall = _accuracy(ranked, size, len(fitted.markers), generator)
     chosen = accuracy[accuracy["chosen"]].iloc[0]
+    groups = model.group_table[["group", "kind"]].assign(n_patients=sizes, accuracy=recall)
     _data.store(
         mdata,
         key_added,
@@ -106,7 +107,7 @@ def signature(
         params={"mod": mod, "groupby": groupby, "n_features": n_features, "seed": seed}
         | {"features": None if features is None else list(candidates)},
         sources=_data.Sources(groupby=groupby, mods=[mod], columns=_data.sample_columns(mdata)),
-        tables={"features": fitted.table(model.groups), "accuracy": accuracy},
+        tables={"features": fitted.table(model.groups), "accuracy": accuracy, "groups": groups},
         values={"n_patients": len(ranked.labels), "largest_share": sizes.max() / sizes.sum()},
     )
     log.info("signature: %d features, accuracy %.2f", chosen["n_features"], chosen["accuracy"])
@@ -138,8 +139,8 @@ def _candidates(
 
 def _accuracy(
     ranked: RankedCohort, size: int | None, n_markers: int, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Cross-validate the chosen panel, and panels of other sizes."""
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Cross-validate panels of several sizes; also return the chosen one's accuracy by group."""
     others = [x for x in _PANEL_SIZES if x <= ranked.candidates.sum() and x != n_markers]
     scores = ranked.scores[:, ranked.candidates]
     held_out = cross_validated(scores, ranked.labels, ranked.k, [size, *others], rng)
@@ -153,4 +154,4 @@ def _accuracy(
             "chosen": right.columns == 0,
         }
     )
-    return table.sort_values("n_features")
+    return table.sort_values("n_features"), right[0].groupby(ranked.labels).mean()

@@ -32,6 +32,7 @@ _BEYOND_ANY_GROUP = 1.4
 _TISSUE_ON_ANY_PLATFORM, _TISSUE_ON_THIS_PLATFORM = 0.62, 0.85  # of the usual
 _COVARIATION = 0.45  # of the usual; less is asked of few features, down to no more than chance
 _NOISE = 0.2  # of the usual covariation
+_LEAST_TRUST = 0.2  # before it is squared
 _FAILED = 0.5  # of the least variance of any training patient's scores
 
 
@@ -75,14 +76,18 @@ class RankProfile:
             other[rows] |= covariation + 3 * error < _NOISE * self.usual_covariation
         return other
 
-    def is_unlike(self, scores: Array) -> Array:
-        """Mark the patients who seem to have another disease."""
-        unlike = np.zeros(len(scores), bool)
-        for rows, seen in measured_alike(scores):
-            unlike[rows] = self._is_unlike(scores[rows][:, seen], seen)
-        return unlike
+    def judge(self, scores: Array) -> tuple[Array, Array]:
+        """Mark the patients who seem to have another disease, and say how far to trust each.
 
-    def _is_unlike(self, scores: Array, seen: Array) -> Array:
+        The trust, from 0 to 1, is low for one who lacks the profile and covaries little more than
+        noise: with few features, centred values cannot be told from shuffled ones.
+        """
+        unlike, trust = np.zeros(len(scores), bool), np.ones(len(scores))
+        for rows, seen in measured_alike(scores):
+            unlike[rows], trust[rows] = self._judge(scores[rows][:, seen], seen)
+        return unlike, trust
+
+    def _judge(self, scores: Array, seen: Array) -> tuple[Array, Array]:
         covariation, error = self._covariation(scores, seen)
         usual = self.usual_covariation[0]
         least = max(_COVARIATION * usual - 6 * error, _NOISE * usual - 0.6 * error, 0)
@@ -90,7 +95,7 @@ class RankProfile:
         characteristic = (self.sd > np.median(self.sd)) * self.mean**2
         tissue, usual_tissue, tissue_error = self._correlation(scores, seen, characteristic)
         if not usual_tissue > _INFORMATIVE:
-            return unrelated
+            return unrelated, np.ones(len(scores))
         platform, usual_platform, _ = self._correlation(scores, seen, self._steady)
         n_steady = np.count_nonzero(self._steady[seen])
         alike = np.nan_to_num(platform / usual_platform).clip(0, 1)
@@ -98,7 +103,9 @@ class RankProfile:
         has_profile = (
             abs(platform) > 0.1 + 2.5 / max(1, int(n_steady)) ** 0.5
         )  # so it was not centred
-        return (tissue < needed * usual_tissue - 1.5 * tissue_error) & (has_profile | unrelated)
+        differs = tissue < needed * usual_tissue - 1.5 * tissue_error
+        trust = np.where(differs, (covariation / (6 * error)).clip(_LEAST_TRUST, 1) ** 2, 1)
+        return differs & (has_profile | unrelated), trust
 
     @property
     def _steady(self) -> Array:

@@ -65,7 +65,7 @@ class Signature:
         return self.names[self.discriminant.markers]
 
     def table(self, groups: Sequence[str]) -> pd.DataFrame:
-        """List each `group`'s `weight` on each `feature`, after its intercept."""
+        """List a `group`'s `weight` on each `feature`, after the intercept, and `centroid`."""
         weights, intercepts = self.discriminant.coefficients(np.ones(len(self.markers), bool))
         order = np.argsort(-np.ptp(weights, axis=0), kind="stable")
         table = pd.DataFrame(
@@ -73,8 +73,14 @@ class Signature:
             pd.Index([INTERCEPT, *self.markers[order]], name="feature"),
             pd.Index(groups, name="group"),
         )
-        table = table.loc[:, np.isfinite(intercepts)]  # a group too small to learn has no score
-        return table.melt(ignore_index=False, value_name="weight").reset_index()
+        centroids = np.pad(
+            self.discriminant.centroids[:, order], ((0, 0), (1, 0)), constant_values=np.nan
+        )
+        rows = table.melt(ignore_index=False, value_name="weight").assign(
+            centroid=centroids.ravel()
+        )
+        # A group too small to learn has no score.
+        return rows[np.isfinite(intercepts).repeat(len(table))].reset_index()
 
     def top_markers(self) -> pd.DataFrame:
         """Name, for each group, the few markers that are highest in it, and lowest."""
@@ -132,11 +138,12 @@ class Signature:
     def predict(self, inputs: Inputs, *, abstain: bool) -> RoutePrediction:
         """Weigh what `read` returned. The groups are numbered from 0."""
         scores, discriminant = inputs.modalities[self.mod].values, self.discriminant
-        probabilities = softmax(discriminant.scores(scores), axis=1)
+        is_unlike, trust = self.profile.judge(scores)
+        probabilities = softmax(discriminant.scores(scores) * trust[:, None], axis=1)
         reasons = pd.Series(None, inputs.patients, dtype=object)
         if abstain:
             unlike = f"{UNLIKE}: {self.mod} features are"
-            reasons[self.profile.is_unlike(scores)] = f"{unlike} not in their usual order"
+            reasons[is_unlike] = f"{unlike} not in their usual order"
             reasons[discriminant.reversal(scores)[1]] = (
                 f"{unlike} in reverse order; negate Ct values"
             )

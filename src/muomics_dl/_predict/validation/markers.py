@@ -49,7 +49,8 @@ def marker_effects(
         coverage = new.coverage - measured[:, hidden].sum(axis=1) / values.shape[1]
         blinded[mod] = ModalityInputs(new.rows, values, coverage.clip(min=1 / values.shape[1]))
         chosen[mod] = shared, tops, known
-    rows, features, labels = [], [], {}
+    rows, features = [], []
+    labels: dict[str, Array] = {}
     for start in range(min(_MOST_PASSES, len(blinded))):
         mods = list(blinded)[start::_MOST_PASSES]
         inputs = Inputs(query.patients, query.modalities | {mod: blinded[mod] for mod in mods})
