@@ -98,6 +98,14 @@ def test_identifiers_are_matched_where_the_data_allows(names, var, in_sets):
     assert best[["gene_set", "n_overlap", "n_background"]].tolist() == ["rising", 8, 90]
 
 
+def test_two_genes_are_no_pathway():
+    adata = planted()
+    mu.tl.enrich(adata, gene_sets={"two": SYMBOLS[:2], "three": SYMBOLS[:3]}, min_size=2)
+    table = mu.get.enrich(adata, group="a").query("direction == 'up'").set_index("gene_set")
+    assert (table["fdr"] < 0.05).all()
+    assert table["significant"].to_dict() == {"three": True, "two": False}
+
+
 def test_features_of_one_gene_count_once():
     adata = planted(ENSEMBL, probe_target=[SYMBOLS[i // 2] for i in range(100)])
     mu.tl.enrich(adata, gene_sets={"first": SYMBOLS[:6]}, identifiers="probe_target")

@@ -14,6 +14,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import adjusted_rand_score
 
 import muomics_dl as mu
+from muomics_dl._report import _biology
+from muomics_dl._report._blocks import Note
+from muomics_dl._report._study import Study
 from muomics_dl._utils.text import format_p
 from muomics_dl.pl import _style
 
@@ -159,6 +162,18 @@ def test_the_oncoprint_colours_variant_classes_and_counts_the_burden():
     assert legend == ["wild type", "nonsense", "frameshift", "ITD", "not measured"]
     assert ax.images[1].get_array().filled(4).tolist() == [[1, 2, 0, 2, 0], [2, 0, 4, 0, 3]]
     assert "mutated\ngenes, 0\N{EN DASH}2" in words
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.6])
+def test_a_hypermutated_group_is_named_and_hides_no_common_driver(rate):
+    chances = np.full((90, 200), 0.02)
+    chances[:20], chances[:, 0] = rate, 0.8
+    values = np.random.default_rng(0).random(chances.shape) < chances
+    adata = anndata.AnnData(values * 1.0, obs={"subtype": ["MSI"] * 20 + ["other"] * 70})
+    mu.tl.differential(adata)
+    assert "0" in [label.get_text() for label in mu.pl.mutations(adata).get_yticklabels()]
+    notes = [b.text for b in _biology.mutations(Study(adata, "subtype")) if isinstance(b, Note)]
+    assert [note[:22] for note in notes] == ["Group MSI has far more"] * (rate > 0.5)
 
 
 def test_survival_plots_give_the_endpoint_and_the_tables_hazard_ratios(study):

@@ -15,6 +15,8 @@ from .._stats.multiple_testing import fdr
 from .._utils.arrays import Array
 from .._utils.errors import examples
 
+MIN_OVERLAP = 3  # fewer genes say nothing about a pathway, however small their p-value
+
 _ID_COLUMN = re.compile(r"symbol|hugo|hgnc|entrez|ensembl|name|description|(id|gene)s?$", re.I)
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+(_PAR_Y)?$")
 

@@ -19,6 +19,7 @@ from ._words import counted, decimals, listed, p_value, plain
 
 _MARKERS_NAMED = 6
 _SETS_NAMED = 2  # for each group and direction
+_HYPERMUTATED, _FEWEST_EXTRA_GENES = 3, 10  # times the others' median burden, and beyond it
 _FOLDED = "Sets that share most of their genes are folded into the best of them."
 
 
@@ -33,18 +34,21 @@ def markers(study: Study) -> Iterator[Block]:
         )
     if reason := study.skipped.get("differential"):
         yield Note(reason)
+    has_events = bool(_tested_with(study, "copy_number"))
+    for mod in _tested_with(study, "mutation"):
+        yield from _hypermutation(study, mod)
     for key in dict.fromkeys(key for key, _ in found.values()):
         mods = [mod for mod, (its_key, _) in found.items() if its_key == key]
         yield Plot(
             "markers",
-            "Each group's strongest markers, higher and lower. A column is a patient, and a row of "
-            "copy number stands for a whole event.",
+            "Each group's strongest markers, higher and lower. A column is a patient."
+            + " A row of copy number stands for a whole event." * has_events,
             partial(pl.markers, study.data, mods=mods, key=key),
         )
     table = pd.concat(_by_group(study, mod, result) for mod, (_, result) in found.items())
     table["Assay"] = table["Assay"].mask(table["Assay"].duplicated(), "")
     caption = "The significant features of each group, and the leading ones."
-    if _tested_with(study, "copy_number"):
+    if has_events:
         caption += " Copy number is counted in events: gains and losses."
     yield Table(caption, table)
     for mod, (_, result) in found.items():
@@ -98,12 +102,28 @@ def copy_number(study: Study) -> Iterator[Block]:
 def mutations(study: Study) -> Iterator[Block]:
     """Show an oncoprint."""
     for mod, key in _tested_with(study, "mutation").items():
+        yield from _hypermutation(study, mod)
         yield Plot(
             f"oncoprint_{mod}",
-            "The genes that differ between the groups, and then the most often mutated. A column "
-            "is a patient; on the right is the percentage of each group that carries the gene.",
+            "The genes that differ most between the groups, and the most often mutated. A column "
+            "is a patient. Beside each gene is the percentage of each group with a mutation in it.",
             partial(pl.mutations, study.data, mod, groupby=study.groupby, key=key),
         )
+
+
+def _hypermutation(study: Study, mod: str) -> Iterator[Note]:
+    """Say which groups have so many more mutations that almost any gene differs there."""
+    matrix = _data.matrix(study.data, mod)
+    values = pd.DataFrame(matrix.read(), matrix.patients).dropna(how="all")
+    burden, labels = values.sum(axis=1), study.labels.reindex(values.index)
+    for group, inside in burden.groupby(labels, observed=True):
+        rest = burden[labels.notna() & (labels != group)].median()
+        if inside.median() >= max(_HYPERMUTATED * rest, rest + _FEWEST_EXTRA_GENES):
+            yield Note(
+                f"Group {group} has far more mutations: a median of {inside.median():,.0f} mutated "
+                f"genes, against {rest:,.0f} in the rest. Almost any long gene is therefore more "
+                "often mutated there, which does not make it a driver."
+            )
 
 
 def _tested_with(study: Study, measure: Measure) -> dict[str, str]:
@@ -136,18 +156,24 @@ def _ranked(study: Study, mod: str, key: str, result: Result) -> Iterator[Block]
     significant = table[table["significant"]]
     yield Text(f"By GSEA of each group's ranking, {_tally(table, result)}.")
     if len(significant):
-        yield Plot(
-            f"gsea_{mod}",
-            f"The gene sets that lie towards an end of each group's ranking. {_FOLDED}",
-            partial(pl.gsea, study.data, mod, key=key),
-        )
+        if _fills_a_plot(significant, "leading_edge"):
+            yield Plot(
+                f"gsea_{mod}",
+                "The gene sets that lie towards an end of each group's ranking. A triangle grows "
+                f"with the normalised enrichment score (NES). {_FOLDED}",
+                partial(pl.gsea, study.data, mod, key=key),
+            )
         leading = _leading(significant, "leading_edge")
         columns = {
             "NES": decimals(leading["nes"], 2),
             "FDR": leading[["fdr", "patient_fdr"]].max(axis=1).map(p_value),
             "Leading genes": leading["leading_edge"].str.split(", ").str[:5].str.join(", "),
         }
-        caption = "The leading gene sets of each group. The FDR is the larger of the two tests'."
+        caption = (
+            "The leading gene sets of each group. NES is the enrichment score over that of random "
+            "sets of the same size. The FDR is the larger of two: that against random sets, and "
+            "that of the test between patients."
+        )
         yield Table(caption, _set_table(leading, columns))
     yield Download(f"gsea_{mod}", f"GSEA of every gene set on {mod}, with leading edges", table)
 
@@ -168,11 +194,12 @@ def _overlaps(
                 "Neighbouring genes are gained and lost together, so a set whose genes lie "
                 "side by side can be significant through one event."
             )
-        yield Plot(
-            f"pathways_{mod}",
-            f"The gene sets that are over-represented among each group's markers. {_FOLDED}",
-            partial(pl.enrichment, study.data, mod, key=key),
-        )
+        if _fills_a_plot(significant, "genes"):
+            yield Plot(
+                f"pathways_{mod}",
+                f"The gene sets that are over-represented among each group's markers. {_FOLDED}",
+                partial(pl.enrichment, study.data, mod, key=key),
+            )
         leading = _leading(significant, "genes")
         columns = {
             "Genes": leading["n_overlap"].astype(str) + " of " + leading["n_set"].astype(str),
@@ -183,10 +210,15 @@ def _overlaps(
     yield Download(f"pathways_{mod}", f"The overlap of every gene set with {mod}'s markers", table)
 
 
+def _fills_a_plot(significant: pd.DataFrame, genes: str) -> bool:
+    """Say whether two sets remain after folding; the table says all there is to say of one."""
+    return len(leading_sets(significant, genes, 2)) > 1
+
+
 def _tally(table: pd.DataFrame, result: Result) -> str:
     n_found = table.loc[table["significant"], "gene_set"].nunique()
     tested = counted(table["gene_set"].nunique(), "set")
-    return f"{n_found:,} of {tested} reached an FDR of {result.params['max_fdr']:g}"
+    return f"{n_found:,} of {tested} were significant at an FDR of {result.params['max_fdr']:g}"
 
 
 def _leading(significant: pd.DataFrame, genes: str) -> pd.DataFrame:
@@ -251,5 +283,5 @@ def _overlap_method(result: Result) -> str:
     return (
         f"{_which_sets(result)} were tested for over-representation among each group's significant "
         "genes, in each direction, by the hypergeometric test against all tested genes, at an FDR "
-        f"of {result.params['max_fdr']:g}."
-    )
+        f"of {result.params['max_fdr']:g}"
+    ) + (f" and with at least {n} such genes." if (n := result.params.get("min_overlap")) else ".")

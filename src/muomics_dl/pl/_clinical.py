@@ -105,7 +105,9 @@ def _draw_shares(ax: Axes, cells: pd.DataFrame, *, ordered: bool) -> None:
         levels = pd.Series([*common, "(all others)"])
     shares = cells.pivot_table("percent", "group", "level", aggfunc="sum")
     shares = shares.reindex(index=cells["group"].unique(), columns=levels.unique())
-    steps = colormaps["YlGn"](np.linspace(0.25, 0.95, shares.shape[1]))
+    steps = colormaps[_style.ordinal_ramp(cells["feature"].iloc[0])](
+        np.linspace(0.25, 0.95, shares.shape[1])
+    )
     starts = shares.cumsum(axis=1) - shares
     bars = [
         ax.barh(

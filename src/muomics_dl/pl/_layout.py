@@ -96,8 +96,13 @@ def reserve_below(ax: Axes, inches: float) -> None:
     reach = depth(ax) + MARGIN + inches
     at_foot = ax.figure.dpi_scale_trans + _origin_at(0, ax.transAxes)
     ax.add_artist(_Spacer(TransformedBbox(Bbox([[0, -reach], [0.1, 0]]), at_foot)))
+    grow(ax, MARGIN + inches)
+
+
+def grow(ax: Axes, inches: float) -> None:
+    """Make the figure taller, if the plot opened it for this Axes alone."""
     if isinstance(ax.figure, PaperFigure) and len(ax.figure.axes) == 1:
-        ax.figure.set_figheight(ax.figure.get_figheight() + MARGIN + inches)
+        ax.figure.set_figheight(ax.figure.get_figheight() + inches)
 
 
 def depth(ax: Axes) -> float:

@@ -72,7 +72,8 @@ def mutations(
     groupby
         The ``obs`` column of groups.
     features
-        The genes to draw. By default the significant ones, then the most often mutated.
+        The genes to draw. By default a third are the most often mutated in the cohort, and the
+        rest are the most significant.
     n_features
         How many genes to draw, if they are not named.
     tracks
@@ -105,7 +106,11 @@ def mutations(
     genes = as_list(features)
     if features is None:
         frequent = carried.sum().sort_index().sort_values(ascending=False, kind="stable")
-        genes = as_list([*fdr.index, *frequent.index[frequent > 0]])[:n_features]
+        # In a hypermutated group thousands of genes differ, and would crowd out the drivers.
+        common = frequent.index[frequent > 0]
+        ranked = as_list([*fdr.index, *common])
+        kept = as_list([*common[: n_features // 3], *ranked])[:n_features]
+        genes = [gene for gene in ranked if gene in kept]
     elif unknown := [name for name in genes if name not in carried]:
         raise ValueError(f"Modality {mod!r} has no feature {examples(unknown)}.")
 

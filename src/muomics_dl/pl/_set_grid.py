@@ -15,6 +15,7 @@ _MARKERS = {"up": "^", "down": "v"}
 _TRIANGLE = np.array([[-1, -1], [1, -1], [0, 1]]) / 2 / 72
 _DEFAULT_ROWS = 24
 _ROW_INCHES = 0.215
+_TALL = 12  # rows, past which the groups are named on top too
 _LONGEST_SLANTED = 14  # characters
 
 
@@ -74,6 +75,7 @@ def set_grid(
     ax.grid(color="#eeeeee", linewidth=0.6)
 
     key = Key(ax)
+    ax.tick_params(axis="x", labeltop=len(sets) > _TALL)
     _name_groups(ax, key, {group: colors[group] for group in groups}, column_points)
     words = table.groupby("direction")["change"].first()
     arrows = {"up": (_style.UP, 6 * _TRIANGLE), "down": (_style.DOWN, -6 * _TRIANGLE)}
@@ -100,8 +102,13 @@ def _name_groups(ax: Axes, key: Key, colors: dict[str, str], column_points: floa
     elif max(map(len, colors)) <= _LONGEST_SLANTED:
         slanted = [_style.label(name) for name in colors]
         ax.set_xticks(range(len(colors)), slanted, rotation=45, ha="right", rotation_mode="anchor")
+        for tick in ax.xaxis.get_major_ticks():
+            tick.label2.set(horizontalalignment="left")
+        n_sides = 1 + tick.label2.get_visible()
+        _layout.grow(ax, n_sides * 0.7 * _layout.text_inches(max(slanted, key=len), 7))
     else:
         ax.set_xticks(range(len(colors)), ["■"] * len(colors))
-        for square, color in zip(ax.get_xticklabels(), colors.values(), strict=True):
-            square.set(color=color, size=9)
+        for tick, color in zip(ax.xaxis.get_major_ticks(), colors.values(), strict=True):
+            for square in (tick.label1, tick.label2):
+                square.set(color=color, size=9)
         key.levels("", colors)

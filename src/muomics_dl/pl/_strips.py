@@ -19,7 +19,7 @@ TRACK_ROWS = 1.25
 HEADING_ROWS = 1.6
 
 _MOST_POINTS = 6.5
-_RAMPS = ("YlOrBr", "Greens", "RdPu", "GnBu", "OrRd")
+_RAMPS = ("YlOrBr", "GnBu", "OrRd", "BuPu")
 
 
 def read_tracks(mdata: _data.Data, tracks: dict[str, str], patients: pd.Index) -> list[pd.Series]:
@@ -45,6 +45,7 @@ class Strips:
     def __init__(self, ax: Axes, labels: pd.Series, colors: dict[str, str]) -> None:
         self.ax, self.key, self._labels = ax, Key(ax), labels
         self.top, self._n_ramps, self._n_levels = 0.0, 0, 0
+        self._ordinal_ramps: set[str] = set()
         self._names: dict[float, str] = {}
         sizes = labels.value_counts(sort=False)
         self._levels(labels, {f"{name} (n = {n:,})": colors[name] for name, n in sizes.items()})
@@ -76,8 +77,13 @@ class Strips:
     def track(self, variable: pd.Series) -> None:
         """Draw a clinical variable: numbers and scales in shades, other levels in colours."""
         kind, name = variable_type(variable), str(variable.name)
-        ramp = colormaps[_RAMPS[self._n_ramps % len(_RAMPS)]]
-        self._n_ramps += kind != "categorical"
+        usual = _style.ordinal_ramp(name)
+        if kind == "ordinal" and usual not in self._ordinal_ramps:
+            ramp = colormaps[usual]
+            self._ordinal_ramps.add(usual)
+        else:
+            ramp = colormaps[_RAMPS[self._n_ramps % len(_RAMPS)]]
+            self._n_ramps += kind != "categorical"
         if kind == "numeric":
             shades = ListedColormap(ramp(np.linspace(0.1, 0.95, 64)))
             ends = variable.min(), variable.max()

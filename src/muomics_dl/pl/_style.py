@@ -97,9 +97,17 @@ def label(text: object, width: int = 24, lines: int = 2) -> str:
     if len(wrapped) > lines:
         # Names often differ only at the end, so the middle goes.
         rest, tail = "".join(wrapped[lines - 1 :]).strip(), width // 3
-        cut = f"{rest[: width - 1 - tail]}…{rest[-tail:]}" if len(rest) > width else rest
+        start, end = rest[: width - 1 - tail], rest[-tail:]
+        # Stumps of words are dropped, where whole ones remain.
+        start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
+        cut = f"{start}…{end}" if len(rest) > width else rest
         wrapped = [*wrapped[: lines - 1], cut]
     return "\n".join(filter(None, map(str.strip, wrapped))).replace("$", r"\$")
+
+
+def ordinal_ramp(name: object) -> str:
+    """Name the colour map of an ordered clinical feature, which is the same in every plot."""
+    return "RdPu" if "grade" in str(name).lower() else "YlGn"
 
 
 def characters(ax: Axes, share: float = 1, points: float = 7) -> int:

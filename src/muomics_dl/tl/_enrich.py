@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._pathways.gene_sets import GeneSets
+from .._pathways.gene_sets import MIN_OVERLAP, GeneSets
 from .._utils.progress import log
 from ._comparisons import check_fdr
 from ._gene_sets import GeneSetSource, check_new_key, match_gene_sets, refuse_sizes
@@ -55,7 +55,7 @@ def enrich(
     min_size, max_size
         Skip sets with fewer or more tested genes; ``max_size=None`` sets no limit.
     max_fdr
-        What makes a set ``significant``.
+        What makes a set ``significant``, if it also holds at least three significant genes.
     key_added
         Where the result goes.
 
@@ -95,14 +95,15 @@ def enrich(
     log.info(
         "%d of %d tested features match a gene in the sets, by %s.", *matched, sets.identifiers
     )
-    tests.insert(6, "significant", tests["fdr"] <= max_fdr)
+    tests.insert(6, "significant", (tests["fdr"] <= max_fdr) & (tests["n_overlap"] >= MIN_OVERLAP))
     groupby = source.params["groupby"]
     _data.store(
         mdata,
         key_added,
         tool="enrich",
         mod=mod,
-        params=params | {"groupby": groupby, "key": key, "max_fdr": max_fdr},
+        params=params
+        | {"groupby": groupby, "key": key, "max_fdr": max_fdr, "min_overlap": MIN_OVERLAP},
         values=source.values,
         sources=_data.Sources(groupby=groupby, results=[(mod, key)]),
         tables={"gene_sets": tests.assign(**source.values), "matching": matching},
