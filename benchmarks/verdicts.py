@@ -222,9 +222,14 @@ def robustness(data: Path) -> None:
     rows = []
     for name in ("lgg", "kirc", "stad"):
         whole = complete_cohort(data, name)[0]
-        labels = clustered(whole.copy()).obs["subtype"]
+        everyone = dict.fromkeys(whole.mod, whole.obs_names)
+        labels = clustered(subset(whole, everyone)).obs["subtype"]
         rows.append(
-            (name, "another seed", ari(labels, clustered(whole.copy(), seed=1).obs["subtype"]))
+            (
+                name,
+                "another seed",
+                ari(labels, clustered(subset(whole, everyone), seed=1).obs["subtype"]),
+            )
         )
         rows += [
             (name, what, ari(labels, clustered(x).obs["subtype"])) for what, x in variants(whole)

@@ -1,6 +1,6 @@
 """How clearly a gap parts a group from the other patients, along its discriminant.
 
-    separation = gain - 0.2 max(0, needed - valley) - 3 / n
+    separation = gain - 0.2 max(0, needed - valley) - 4 / n
 
 The gain is large for any group far from the rest, a long tail included; the valley tells a tail
 from a group; and the last term is what a search among n patients finds by chance. The constants
@@ -18,7 +18,7 @@ CLOSE = 0.08  # a separation this near to that is a close call
 WIDE = 1.0  # a separation that leaves no doubt
 
 _VALLEY_WEIGHT = 0.2
-_CHANCE = 3.0
+_CHANCE = 4.0
 _PATCHY = 0.1
 # In hundredths of the way from the other patients' median to the group's:
 _PEAK_RADII = np.array([6, 10, 15, 20, 27, 35, 45])[:, None]

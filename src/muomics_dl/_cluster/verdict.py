@@ -73,7 +73,7 @@ def _parents(evidence: Evidence, groups: Array, parts: Array) -> list[tuple[Arra
     known += _main_division(evidence, groups[(groups & (parts == 0)).any(axis=1)])
     parents: dict[bytes, tuple[Array, float, bool]] = {}
     for (members, border), is_distinct in known:
-        inside = (groups & members).any(axis=1)
+        inside = np.count_nonzero(groups & members, axis=1) > 0
         shared = [(inside & other).sum() for other, *_ in parents.values()]
         smaller = [min(inside.sum(), other.sum()) for other, *_ in parents.values()]
         is_nested = all(n in (0, most) for n, most in zip(shared, smaller, strict=True))
