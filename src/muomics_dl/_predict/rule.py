@@ -113,7 +113,7 @@ def _fit(
     points = np.column_stack([np.ones(len(embedding)), (embedding - mean) / spread, beside])
     coefficients = np.zeros((points.shape[1], 1))
     if k > 1:
-        coefficients = _calibrated(points, further, labels, k, rng)
+        coefficients = _calibrated(points, further, labels, k, rng, try_stiffest=not beside.size)
     units = np.r_[np.full(len(mean), spread), np.ones(len(coefficients) - 1 - len(mean))][:, None]
     bias = coefficients[0] - mean @ coefficients[1 : 1 + len(mean)] / spread
     weights = coefficients[1:] - coefficients[1:].mean(axis=1, keepdims=True)
@@ -143,6 +143,8 @@ def _calibrated(
     labels: Array,
     k: int,
     rng: np.random.Generator,
+    *,
+    try_stiffest: bool,
 ) -> Array:
     """Choose the columns and the penalty, and scale the coefficients on held-out patients."""
     sizes, folds = np.bincount(labels, minlength=k), stratified_folds(labels, rng)
@@ -170,7 +172,7 @@ def _calibrated(
 
     n_narrow = points.shape[1]
     trials, penalties = [], (np.inf, *_PENALTIES) if judged.all() else _PENALTIES
-    for penalty in penalties:
+    for penalty in penalties if try_stiffest else ():
         scores = points[:, :n_narrow] @ fitted(n_narrow, penalty)
         if (
             np.mean(scores.argmax(axis=1) == labels) >= _RETURNED
