@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from .. import _data
+from .._cluster.settings import check_k
 from .._nn.device import resolve_device
 from .._normalize.cohort import training_inputs
 from .._normalize.inputs import Inputs
@@ -20,7 +21,7 @@ from .._utils.arguments import Names, as_list
 from .._utils.errors import check_choice, check_count, examples
 from .._utils.progress import log, progress_bar
 from .._utils.seeds import Rng, resolve_seed, stream
-from ._clustering import as_labels, check_k
+from ._clustering import as_labels
 from ._methods import DEFAULT_METHODS, METHODS, Method, MethodName, chosen_methods
 from ._outcomes import outcome_columns, with_outcomes
 
