@@ -188,12 +188,14 @@ class Model:
         """
         settings = settings or PredictionSettings()
         data, names = self.match(mdata, mods, feature_map)
-        normalized = network_inputs(data, self.network, list(names)) if self.network else None
-        ranked = {
-            mod: signature.read(_data.matrix(data, mod, signature.layer))
-            for mod, signature in self.signatures.items()
-            if mod in names
-        }
+        with threads_from_blas() as threads, ThreadPoolExecutor(threads) as pool:
+            jobs = {
+                mod: pool.submit(signature.read, _data.matrix(data, mod, signature.layer))
+                for mod, signature in self.signatures.items()
+                if mod in names
+            }
+            normalized = network_inputs(data, self.network, list(names)) if self.network else None
+        ranked = {mod: job.result() for mod, job in jobs.items()}
         by_route, unusable = predict_by_routes(
             normalized, ranked, self.network, self.signatures, settings
         )
