@@ -161,7 +161,7 @@ def test_plot_draws_the_table(mdata):
     assert_allclose([bar.get_width() for bar in bars], table["effect"].dropna())
     assert_allclose(ax.collections[0].get_offsets()[:, 0], table["group_effect"].dropna())
     assert ax.get_yticklabels()[0].get_text() == "plate"
-    assert ax.get_legend().get_texts()[0].get_text() == "strong"
+    assert ax.get_legend().get_texts()[0].get_text() == "technical: strong"
     plt.close("all")
 
 
@@ -178,6 +178,14 @@ def test_a_column_that_equals_the_groups_is_found_whatever_its_name(name, caplog
     assert len(strong_confounders(mdata, "subtype")) == (name != "grp")
     assert ("all but equal the column" in caplog.text) == (name == "grp")
     assert name.replace("_", " ") in _quality.findings(Study(mdata, "subtype"))[0].evidence
+
+
+def test_labels_that_the_user_compares_with_are_no_artefact():
+    mdata = cohort(cms=SUBTYPE, plate=np.arange(N) % 3)
+    mu.tl.confounders(mdata)
+    assert _quality.findings(Study(mdata, "subtype"))[0].answer == "If “cms” is technical"
+    finding = _quality.findings(Study(mdata, "subtype", compare_with=["cms"]))[0]
+    assert (finding.answer, "cms" in finding.evidence) == ("No sign of it", False)
 
 
 def test_no_sign_of_it_needs_a_batch_to_test():

@@ -11,7 +11,7 @@ from .._clinical.variables import as_numbers, as_text
 from .._data import Data
 from .._utils.arguments import as_list
 from .._utils.errors import examples
-from .combat import MIN_BATCH
+from .batch_correction_fit import MIN_BATCH
 from .scaler_store import layer_settings
 from .settings import ScalerSettings
 

@@ -13,7 +13,7 @@ from .._data import Data
 from .._utils.arrays import Array, block_slices
 from .._utils.errors import examples
 from .._utils.progress import log
-from .correction import DETECTION, Correction
+from .batch_correction import DETECTION, Correction
 from .covariates import read_covariates
 from .scaler import Scaler
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
-from .correction import Correction, design_matrix
+from .batch_correction import Correction, design_matrix
 from .sample_scale import SampleScale
 from .settings import ScalerSettings
 

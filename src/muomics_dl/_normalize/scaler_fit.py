@@ -8,8 +8,8 @@ import pandas as pd
 
 from .._data import Matrix
 from .._utils.arrays import Array, block_slices
-from .combat import fit_correction, model_terms
-from .correction import DETECTION, Correction, design_matrix
+from .batch_correction import DETECTION, Correction, design_matrix
+from .batch_correction_fit import fit_correction, model_terms
 from .feature_summaries import summarize
 from .sample_scale import SampleScale, fit_sample_scale
 from .scaler import Scaler

@@ -11,7 +11,7 @@ from .._data._storable import plain
 from .._utils.arguments import Names
 from .._utils.arrays import Array
 from .._utils.errors import MissingStepError, StaleResultError, examples
-from .correction import Correction
+from .batch_correction import Correction
 from .provenance import (
     forget_source,
     has_changed,

@@ -37,6 +37,7 @@ _CURES = {
     "sex": "Leave out the features of the sex chromosomes",
     "derived": "Leave out that assay",
 }
+_POOR_FIT = 0.1  # of the assay's median
 _MOST_NAMED, _MOST_ROWS = 5, 40
 
 
@@ -67,7 +68,8 @@ def quality(study: Study) -> Iterator[Block]:
     yield Plot(
         "quality",
         "A dot for each sample. Level is against the median sample, in log2 for abundances. A "
-        "likeness of 1 is typical. A fit near 0 is what another patient's sample would have.",
+        "likeness of 1 is typical. A fit near 0 is what another patient's sample would have; "
+        "a sample is flagged for it only on clear evidence, such as fitting another patient.",
         partial(pl.qc, study.data),
     )
     if len(flags):
@@ -80,6 +82,16 @@ def quality(study: Study) -> Iterator[Block]:
         }
         yield Table("The flagged samples.", pd.DataFrame(shown).head(_MOST_ROWS))
         yield Download("quality_flags", "The flagged samples", flags)
+    if len(poor := _poor_fits(study)):
+        shown = {
+            "Patient": poor["patient"],
+            "Assay": poor["modality"].map(plain),
+            "Fit": poor["fit"].round(2),
+        }
+        yield Table(
+            "Samples that fit poorly, but not so clearly as to be flagged.",
+            pd.DataFrame(shown).head(_MOST_ROWS),
+        )
     yield Download("quality", "Each sample's quality in each assay", _qc(study, "samples"))
 
 
@@ -186,12 +198,32 @@ def _qc(study: Study, table: str) -> pd.DataFrame:
 
 def _soundness(study: Study) -> Reply:
     flags = _qc(study, "flags")
+    n_poor = len(_poor_fits(study))
+    poor = (
+        f" Unflagged, {counted(n_poor, 'sample')} fitted the patient's other assays poorly."
+        * bool(n_poor)
+    )
     if flags.empty:
-        return "Yes", "Quality control flagged no sample.", "yes"
+        return (
+            "None flagged" if n_poor else "Yes",
+            "Quality control flagged no sample." + poor,
+            "yes",
+        )
     counts = flags["flag"].value_counts(sort=False)
     found = listed(f"{counted(n, 'sample')} {_FLAGS[str(flag)][1]}" for flag, n in counts.items())
-    evidence = f"{found[0].upper()}{found[1:]}. {_consequences(study, flags)}".strip()
+    evidence = f"{found[0].upper()}{found[1:]}. {_consequences(study, flags)}".strip() + poor
     return f"{counted(flags['patient'].nunique(), 'patient')} flagged", evidence, "caution"
+
+
+def _poor_fits(study: Study) -> pd.DataFrame:
+    """Return the unflagged samples that fit no better than a stranger's typically does."""
+    samples, assays = _qc(study, "samples"), _qc(study, "modalities")
+    usual = samples.groupby("modality")["fit"].transform("median")
+    was_checked = samples["modality"].isin(assays.loc[assays["checked_swaps"], "modality"])
+    is_flagged = samples["patient"].isin(samples.loc[samples["flags"] != "", "patient"])
+    return samples[was_checked & ~is_flagged & (samples["fit"] < _POOR_FIT * usual)].sort_values(
+        "fit"
+    )
 
 
 def _consequences(study: Study, flags: pd.DataFrame) -> str:
@@ -212,7 +244,8 @@ def _tested(study: Study) -> pd.DataFrame:
 def _artefact(study: Study) -> Reply:
     tested = _tested(study)
     technical, others = (tested[(tested["role"] == "unknown") == x] for x in (False, True))
-    close = others[others["strong"]]
+    close = others[others["strong"] & ~others["factor"].isin(study.compare_with)]
+    close = close.assign(description=[f"“{name}”" for name in close["factor"]])
     also = f" They follow {_named(close)} closely." if len(close) else ""
     for strength, words, how in (
         ("strong", "Possibly", "closely"),
@@ -230,8 +263,7 @@ def _artefact(study: Study) -> Reply:
             f"{first['group_variance']:.0%}), and may hide further groups."
         )
         return f"No, but {first['description']} shapes the data", evidence + also, "caution"
-    is_biology = close["factor"].str.contains(BIOLOGY) | close["factor"].isin(study.compare_with)
-    if len(unclear := close[~is_biology]):
+    if len(unclear := close[~close["factor"].str.contains(BIOLOGY)]):
         evidence = f"The groups follow {_named(close)} closely. "
         evidence += "If that records how the samples were made, correct for it."
         return f"If {unclear['description'].iloc[0]} is technical", evidence, "caution"

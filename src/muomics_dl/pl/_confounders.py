@@ -8,15 +8,21 @@ from .._clinical.confounding import STRONG_EFFECT
 from .._utils.text import format_p
 from . import _style
 
-_LEGEND = {"none": "not significant", "other": "may be biology"}
-_MOST_OTHERS = 8
-_COLORS = {
-    "strong": "#d55e00",
-    "moderate": "#e69f00",
-    "weak": "#56b4e9",
+_COLORS = {  # shades of one hue, so that they are not taken for the groups'
+    "strong": "#67000d",
+    "moderate": "#cb4335",
+    "weak": "#f5b7a8",
     "none": _style.GREY,
-    "other": "#44aa99",
+    "other": "#c6b8dc",
 }
+_LEGEND = {
+    "strong": "technical: strong",
+    "moderate": "technical: moderate",
+    "weak": "technical: weak",
+    "none": "technical: not significant",
+    "other": "other column",
+}
+_MOST_OTHERS = 8
 
 
 @_style.plot
@@ -64,7 +70,7 @@ def confounders(
         rows = tested[tested["strength"] == strength]
         if len(rows):
             handles.append(ax.barh(rows.index, rows["effect"], height=0.65, color=color))
-            labels.append(_LEGEND.get(strength, strength))
+            labels.append(_LEGEND[strength])
     points = ax.scatter(tested["group_effect"], tested.index, 14, _style.INK, marker="D", zorder=3)
     line = ax.axvline(STRONG_EFFECT, color=_style.INK, linestyle=":", linewidth=1)
     for place, row in enumerate(table.itertuples()):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .._utils.arguments import as_list
 from .._utils.arrays import Array
-from .correction import Correction
+from .batch_correction import Correction
 from .feature_summaries import without_wild_values
 from .settings import ScalerSettings
 
