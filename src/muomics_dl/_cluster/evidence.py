@@ -8,23 +8,22 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .._utils.seeds import stream
+from .choose_k import count_strata, merged_parts
 from .discriminant import Discriminant, class_centers, distances_to, principal_points
 from .distinct import DistinctGroups, find_distinct
 from .kmeans import evenly_spaced, one_hot
 from .profiles import ModalityValues, Profiles
-from .separation import LEAST_GROUP, WIDE, explained
+from .separation import LEAST_GROUP, explained
 from .strata import (
     MIN_EXCESS,
     MIN_RANKED_EXCESS,
     Continuum,
     axes_for,
-    count_strata,
     judge_continuum,
 )
 
 MOST_SEARCHED = 1200  # patients among whom groups are sought; the others are then assigned
 
-_SMALL = 0.1  # of the cohort
 _SHOWN = 2.0  # sd between a group and the rest, in an assay that shows it
 
 
@@ -74,23 +73,8 @@ class Evidence:
         return len(self.distinct.splits) + self.n_strata
 
     def parts_for(self, k: int) -> Array:
-        """Return the parts that come before any stratum, when k labels are asked for.
-
-        Those with a wide gap do, and small ones, which k-means would overlook. A large group with
-        a narrow gap needs no help: k-means finds it, unless it finds a stronger division.
-        """
-        splits = self.distinct.splits
-        if k != self.suggested_k:
-            of_small = WIDE / 2 if k < self.suggested_k else 0
-            splits = [
-                split
-                for split in splits
-                if split.separation >= (of_small if split.members.mean() < _SMALL else WIDE)
-            ][: k - 1]
-        merged = np.zeros(len(self.distinct.separations), int)
-        for number, split in enumerate(sorted(splits, key=lambda x: -x.members.sum()), 1):
-            merged[self.distinct.parts[split.members]] = number
-        return np.unique(merged, return_inverse=True)[1][self.parts]
+        """Return each patient's part, among those that come before any stratum at this k."""
+        return merged_parts(self.distinct, k, self.suggested_k)[self.parts]
 
     def class_scores(self, labels: Array) -> tuple[Array, Array]:
         """Return everyone's score for each label, and the labels' centres among those scores."""

@@ -10,6 +10,7 @@ import pandas as pd
 from .._utils.arrays import Array
 from .._utils.seeds import stream
 from . import consensus
+from .choose_k import chosen_k
 from .evidence import Cohort, Evidence, gather_evidence
 from .kmeans import by_falling_size, centered, centers_of, compacted, evenly_spaced, nearest
 from .resampling import cluster_resamples, draw_resamples, on_sphere, only_drawn
@@ -70,7 +71,7 @@ def run_consensus(cohort: Cohort, settings: ConsensusSettings) -> Clustering:
     judged = {k: judge(evidence, cut.labels, divisions[k].parts) for k, cut in cuts.items()}
     tables = _tables(cuts, judged, evidence, cutter.compared(eligible), settings)
 
-    k = _chosen_k(settings, suggested, tables["k"])
+    k = chosen_k(settings, suggested, tables["k"])
     labels = parts = np.zeros(len(axes), int)
     confidence = in_part = patient_consensus = np.ones(len(axes))
     if k > 1:
@@ -102,19 +103,6 @@ def _outliers(axes: Array, counted: Array, settings: ConsensusSettings, max_k: i
     if settings.method != "average":  # asked for by those who follow ConsensusClusterPlus
         outliers[counted] = find_outliers(axes[counted])
     return outliers & (resample_size(int((counted & ~outliers).sum()), settings.fraction) > max_k)
-
-
-def _chosen_k(settings: ConsensusSettings, suggested: int, table: pd.DataFrame) -> int:
-    if settings.k is not None:
-        return int(settings.k)
-    if settings.criterion == "evidence":
-        return (
-            suggested if suggested == 1 else int(min(table["k"], key=lambda k: abs(k - suggested)))
-        )
-    # Peeling off outliers is never ambiguous, so a k must have two real clusters to count.
-    real = table[table["n_large"] >= 2]
-    choices = real if len(real) else table
-    return int(choices.loc[choices["pac"].idxmin(), "k"])
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from .._utils.arrays import Array, block_slices
 from .._utils.seeds import stream
-from .kmeans import ROUGH, best_kmeans, centered, centers_of, evenly_spaced, lloyd, spread_starts
+from .kmeans import ROUGH, centered, evenly_spaced, lloyd, spread_starts
 from .null import null_cohorts
 from .separation import LEAST_GROUP
 from .settings import MAX_K
@@ -19,9 +19,8 @@ from .settings import MAX_K
 # Skewed and bounded assays bend one population enough to pass any plain significance test.
 MIN_EXCESS = 0.05
 MIN_RANKED_EXCESS = 0.02  # normal scores undo that bend
-STRATUM_SHARE = 0.08  # of the variance, which one more stratum must explain
 
-_STRATA_STARTS = 16
+
 _MIN_JARQUE_BERA = 11  # p = 0.004
 _SHAPE_PATIENTS = (40, 400)  # fewer show no shape; more would show one too slight to matter
 _MOST_PATIENTS = 2000
@@ -55,16 +54,6 @@ class Continuum:
     def is_gradient(self) -> bool:
         """Whether the patients differ in more than one normal population does."""
         return self.is_shaped or bool((self.excess - 2 * self.excess_sd).max() >= self.min_excess)
-
-
-def count_strata(points: Array, total: float, least: int) -> int:
-    """Cut a gradient for as long as each cut explains enough of the cohort's `total` variance."""
-    points, rng = centered(points), stream(0, "strata")
-    explained = {1: 0.0}
-    for k in range(2, max(least, min(MAX_K, len(points) // LEAST_GROUP)) + 1):
-        labels = best_kmeans(points, k, rng, _STRATA_STARTS)
-        explained[k] = np.square(centers_of(points, labels, k)[labels]).sum() / total
-    return max(list(explained)[least - 1 :], key=lambda k: explained[k] - STRATUM_SHARE * k)
 
 
 def judge_continuum(points: Array, patterns: Array, min_excess: float) -> Continuum:

@@ -152,7 +152,12 @@ def summarize(evidence: Evidence, judgement: Judgement) -> dict[str, Any]:
     if missed := evidence.distinct.near_miss:
         size = round(missed.members.mean() * len(judgement.labels))
         opening = "Another was too" if len(narrow) else "It was a close call"
-        sentences.append(f"{opening}: a group of {size:,} only just failed to stand apart.")
+        shared = np.bincount(judgement.labels[evidence.profiles.sample][missed.members])
+        sentences.append(
+            f"{opening}: {size:,} patients, mostly from the group of {sizes[shared.argmax()]:,}, "
+            f"only just failed to stand apart (separation {np.floor(100 * missed.separation) / 100}"
+            f", where {DISTINCT} is needed)."
+        )
     suggested, n_found = evidence.suggested_k, len(evidence.distinct.splits)
     if suggested != len(sizes) and n_found:
         n_distinct = n_found + (evidence.n_strata == 1)
@@ -160,6 +165,8 @@ def summarize(evidence: Evidence, judgement: Judgement) -> dict[str, Any]:
     return {
         "verdict": judgement.verdict,
         "suggested_k": suggested,
+        "shaped": evidence.continuum.is_shaped,
+        "gradient": evidence.continuum.is_gradient,
         "min_excess": evidence.continuum.min_excess,
         "ranked": evidence.profiles.is_ranked,
         "close_call": bool(len(narrow) or missed),

@@ -7,10 +7,10 @@ from functools import partial
 import pandas as pd
 
 from .. import get, pl
+from .._cluster.choose_k import STRATUM_SHARE
 from .._cluster.discriminant import RIDGE
 from .._cluster.distinct import NESTED
 from .._cluster.separation import DISTINCT, LEAST_GROUP
-from .._cluster.strata import STRATUM_SHARE
 from ._blocks import SURE, Block, Download, Plot, Table, Text
 from ._study import AbsentError, Study
 from ._words import decimals, listed, percent
@@ -58,8 +58,10 @@ def _evidence(study: Study) -> Iterator[Block]:
         "Assays that show it": table["modalities"],
     }
     yield Table(
-        f"The evidence for each group. It is distinct from a separation of {DISTINCT}; the "
-        "borders of a stratum are a convenience.",
+        f"The evidence for each group. A group is distinct if its separation is at least {DISTINCT}"
+        "; the borders of a stratum are a convenience. An assay shows a group if by itself it puts "
+        "the group two standard deviations from the rest. A row such as “1 + 2” joins two groups; "
+        "it has no separation if it is only one side of a gradient.",
         pd.DataFrame(shown),
     )
     yield Download("groups", "The evidence for each group", table)
@@ -103,10 +105,19 @@ def choice_of_k(study: Study) -> Iterator[Block]:
         suggested = result.values["suggested_k"]
         agreed = "the same" if suggested == k else suggested if suggested > 1 else "no division"
         yield Text(f"k = {k} was asked for. The evidence alone would have chosen {agreed}.")
+    if result.values.get("gradient"):
+        why = "they are tighter than one population at some k"
+        why = "their leading axis is skewed or flat" if result.values["shaped"] else why
+        yield Text(
+            f"The patients outside any distinct group are a gradient, because {why}. The number "
+            "of strata is a separate choice: each has to explain a further "
+            f"{STRATUM_SHARE:.0%} of the variance."
+        )
     yield Plot(
         "choose_k",
-        "The evidence at each k. The dashed line marks what a gradient needs, and a grey band the "
-        "chosen k. PAC, the share of ambiguous pairs, falls with k even in noise.",
+        "The evidence at each k. Tightness shows a gradient if it passes the dashed line at any k, "
+        "not only the chosen one, which is in grey. "
+        " PAC, the share of ambiguous pairs, falls with k even in noise.",
         partial(pl.choose_k, study.data, key=study.groupby),
     )
     table = get.choose_k(study.data, key=study.groupby)
@@ -118,7 +129,12 @@ def choice_of_k(study: Study) -> Iterator[Block]:
         "Shallowest valley (z)": decimals(table["valley_z"], 1),
         "Smallest group": table["smallest"],
     }
-    yield Table("Each k that was tried.", pd.DataFrame(shown))
+    yield Table(
+        "Each k that was tried. Excess tightness is how much tighter the strata are than cuts of "
+        "one population, as a log ratio. A valley is a dip in the density between a group and the "
+        "other patients; a z over 3 is a clear one.",
+        pd.DataFrame(shown),
+    )
     yield Download("choose_k", "The evidence at each k", table)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from .. import _data
-from .._cluster.settings import check_k as check_k
 from .._data import Data
 from .._normalize.cohort import training_inputs
 from .._normalize.inputs import Inputs
