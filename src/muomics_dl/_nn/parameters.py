@@ -17,7 +17,9 @@ _LEAST_ONEDNN_PRODUCT = (
     2**21
 )  # multiplications a member; below it, the call costs more than it saves
 _HAS_ONEDNN = (
-    torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+    hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    and torch.backends.mkldnn.is_available()
+    and "AVX" in torch.backends.cpu.get_cpu_capability()
 )
 
 
