@@ -256,6 +256,7 @@ def test_a_panel_labels_a_cohort_that_has_only_its_genes(cohort, results, tmp_pa
     panel, out = tmp_path / "panel", tmp_path / "out"
     assert command("signature", results, "--n-features", 20, "-o", panel) == 0
     assert "A panel of 20 rna features" in capsys.readouterr().out
+    assert "log-rank" not in (panel / "report.html").read_text(encoding="utf-8")
     weights = pd.read_csv(panel / "signature.csv")
     genes = [gene for gene in weights["feature"] if gene in cohort["rna"].var_names]
     assert len(genes) == 20

@@ -20,6 +20,7 @@ from ._testing import Tests
 
 _SMALL_BYTES = 20_000_000
 _MOST_COPIED = 10**8  # values; copies of a larger cohort would cost too much memory
+_TESTING_TOOLS = ("survival", "clinical", "confounders", "differential", "enrich", "gsea")
 _SPARE_KEY = "muomics_subtype"
 _OUR_COLUMNS = [
     "subtype",
@@ -52,12 +53,13 @@ def _run(settings: CommandSettings, console: Console, results: Results) -> None:
     tests = Tests.planned(settings, mdata)
     model, training = subtypes(settings, mdata, key, console)
     study = Study(mdata, key, tests.skipped, settings.compare_with)
-    tests.run(study, results)
-    if len(model.groups) > 1 and "importance" not in training.results[""]:
-        with tests.attempt("importance", "The assays' importance was not measured"):
-            tl.importance(mdata, model)
-            training.results[""].append("importance")  # it changes only with the model
-    results.write(study, model, training)
+    with results.helper.leaving_a_core():
+        tests.run(study, results)
+        if len(model.groups) > 1 and "importance" not in training.results[""]:
+            with tests.attempt("importance", "The assays' importance was not measured"):
+                tl.importance(mdata, model)
+                training.results[""].append("importance")  # it changes only with the model
+        results.write(study, model, training)
 
 
 def _signature(settings: CommandSettings, console: Console, results: Results) -> None:
@@ -74,6 +76,9 @@ def _signature(settings: CommandSettings, console: Console, results: Results) ->
     usual = mods if len(mods) == 1 else [mod for mod in mods if mod.lower() in ("rna", "mrna")]
     if len(usual) != 1:
         raise ValueError(f"Name the panel's assay with --mod: one of {examples(mods, 20)}.")
+    for mod in (None, *_data.modalities(mdata)):  # so that the methods describe only the panel
+        for key in _data.stored_keys(mdata, *_TESTING_TOOLS, mod=mod):
+            _data.discard(mdata, key, mod=mod)
     console.step("Choosing and cross-validating the panel")
     model = tl.signature(
         mdata,

@@ -16,7 +16,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -90,6 +90,16 @@ class Helper:
             self._courier.shutdown(cancel_futures=True)
             self._process.communicate()
             self._process = None
+
+    def leaving_a_core(self) -> AbstractContextManager[object]:
+        """Run BLAS and OpenMP on one thread fewer, as their threads stall on a shared core."""
+        from threadpoolctl import ThreadpoolController
+
+        if not self._process:
+            return nullcontext()
+        pools, most = ThreadpoolController(), usable_cores() - 1
+        crowded = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > most]
+        return pools.select(filepath=crowded).limit(limits=most)
 
     def submit(self, function: Callable[..., _T], *arguments: object) -> Job[_T]:
         """Queue a call, on a copy of the arguments as they are now."""
