@@ -7,7 +7,7 @@ input, so an interrupted benchmark goes on where it stopped and a changed defaul
 import time
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,7 +64,6 @@ METHODS = {
 SLOW = ("dbn", "mofa")
 
 
-@cache
 def code_digest(is_peer: bool) -> str:
     library = [] if is_peer else sorted(Path(mu.__file__).parent.rglob("*.py"))
     return joblib.hash([path.read_text() for path in (Path(_peers.__file__), *library)])
