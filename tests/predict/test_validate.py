@@ -177,4 +177,6 @@ def test_clusters_recur_though_no_two_patients_have_the_same_assays():
     first, second = cohort[:90].copy(), cohort[90:].copy()
     mu.pp.normalize(first)
     model = mu.tl.classifier(first, mu.tl.sda(first, n_members=2), groupby="true_subtype")
-    assert validated(second, model).loc["clusters", "p_value"] < 0.05
+    # Every neighbour shares its label here, as in some null cohorts: those ties must not decide.
+    for seed in range(3):
+        assert validated(second, model, rng=seed).loc["clusters", "p_value"] < 0.05

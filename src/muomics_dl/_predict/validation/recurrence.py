@@ -21,12 +21,25 @@ def in_group_proportions(points: Array, labels: Array, k: int) -> Array:
 
     This is the in-group proportion of Kapp and Tibshirani (2007); NaN for an empty group.
     """
-    points = (points - points.mean(axis=0)).astype(np.float32)
-    closeness = points @ points.T - 0.5 * np.square(points).sum(axis=1)
-    np.fill_diagonal(closeness, -np.inf)
-    same = labels[closeness.argmax(axis=1)] == labels
+    same = labels[_closeness(points).argmax(axis=1)] == labels
     sizes = np.bincount(labels, minlength=k)
     return np.append(np.bincount(labels, same, k) / np.where(sizes, sizes, np.nan), same.mean())
+
+
+def _closeness(points: Array) -> Array:
+    """Return minus half the squared distance from each row's patient to every other patient."""
+    points = (points - points.mean(axis=0)).astype(np.float32)
+    halves = 0.5 * np.square(points).sum(axis=1)
+    closeness = points @ points.T - halves - halves[:, None]
+    np.fill_diagonal(closeness, -np.inf)
+    return closeness
+
+
+def _crowding(points: Array, labels: Array) -> float:
+    """Return the mean ratio of the distances to the nearest like and the nearest unlike patient."""
+    closeness, same = _closeness(points), labels == labels[:, None]
+    like, unlike = (closeness.max(axis=1, where=x, initial=-np.inf) for x in (same, ~same))
+    return float(np.sqrt(np.abs(like / np.minimum(unlike, -1e-12))).mean())
 
 
 def cluster_recurrence(
@@ -59,7 +72,8 @@ def cluster_recurrence(
     labelled = drawn.labels.cat.codes
     points = drawn.embedding[labelled.index]
     stands_for, null_labels = labelled.index.to_numpy() % len(labels), labelled.to_numpy()
-    scores = []
+    scores, n_looser = [], 0
+    crowding = _crowding(real.embedding, labels) if observed[-1] == 1 else None
     for _ in range(n_null):
         # Each real patient's first draw; second ones only stand in for those who got no label.
         order = rng.permutation(len(points))
@@ -67,8 +81,13 @@ def cluster_recurrence(
         repeated[np.unique(stands_for[order], return_index=True)[1]] = False
         picked = order[np.argsort(repeated, kind="stable")[: len(labels)]]
         scores.append(in_group_proportions(points[picked], null_labels[picked], k))
+        # A proportion cannot pass 1, so there the width of the gaps breaks a tie.
+        if crowding is not None and scores[-1][-1] == 1:
+            n_looser += _crowding(points[picked], null_labels[picked]) > crowding
     null = pd.DataFrame(scores)
-    p_values = (((null >= observed).sum() + 1) / (null.count() + 1)).where(~np.isnan(observed))
+    as_high = (null >= observed).sum()
+    as_high.iloc[-1] -= n_looser
+    p_values = ((as_high + 1) / (null.count() + 1)).where(~np.isnan(observed))
     table = pd.DataFrame({"igp": observed, "igp_null": null.mean(), "p_value": p_values})
     return table.assign(fdr=np.append(fdr(p_values.to_numpy()[:-1]), np.nan))
 
