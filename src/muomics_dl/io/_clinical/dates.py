@@ -1,6 +1,7 @@
 """Columns of dates."""
 
 import re
+from datetime import timedelta
 
 import pandas as pd
 
@@ -48,7 +49,7 @@ def day_numbers(records: Records, names: list[str], order: str | None) -> dict[s
 
 def _parse(cell: str, is_day_first: bool) -> pd.Timestamp:
     if _SERIAL.fullmatch(cell):
-        return _SERIAL_ORIGIN + pd.Timedelta(days=float(cell))
+        return _SERIAL_ORIGIN + timedelta(days=float(cell))
     if found := _YEAR_LAST.fullmatch(cell):
         form = f"{'%d %m' if is_day_first else '%m %d'} {'%Y' if len(found[3]) == 4 else '%y'}"
         return pd.to_datetime(" ".join(found.groups()), format=form, errors="coerce")

@@ -1,6 +1,7 @@
 """The cells below a header, as columns of text and a matrix of numbers."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ from .numbers import (
 )
 
 _WIDE = 4000  # pyarrow has a cost for each column, so a wider table is parsed line by line
+_LINES_AT_ONCE = 32  # of a wide table, which are parsed side by side
 
 
 class Body(NamedTuple):
@@ -175,20 +177,27 @@ def _parse_lines(
 ) -> Body:
     """Parse the numbers of each line as one column. They are the line's last cells."""
     assert sheet.path is not None
-    described, rows = [], []
-    for line in islice(read_lines(sheet.path, sheet.encoding), header.first_line - 1, None):
+
+    def parse(line: str) -> tuple[list[str], Array]:
         *cells, rest = line.rstrip("\n").split(sheet.delimiter, numbers[0])
         parsed = csv.read_csv(
             pa.py_buffer(f"{rest}\n".replace(sheet.delimiter, "\n").encode()),
-            csv.ReadOptions(column_names=["value"]),
+            csv.ReadOptions(column_names=["value"], use_threads=False),
             csv.ParseOptions(delimiter=sheet.delimiter, ignore_empty_lines=False),
             csv.ConvertOptions(column_types={"value": dtype}, **options),
         )
         if len(parsed) != len(numbers):
             raise pa.ArrowInvalid("The line has another length.")
-        described.append([c[1:-1] if c[:1] == c[-1:] == '"' else c for c in cells])
-        rows.append(parsed["value"].to_numpy())
-        check_size(sheet.name, len(rows), len(numbers))
+        return [c[1:-1] if c[:1] == c[-1:] == '"' else c for c in cells], parsed["value"].to_numpy()
+
+    described, rows = [], []
+    lines = islice(read_lines(sheet.path, sheet.encoding), header.first_line - 1, None)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        while batch := list(islice(lines, _LINES_AT_ONCE)):
+            check_size(sheet.name, len(rows) + len(batch), len(numbers))
+            for cells, values in pool.map(parse, batch):
+                described.append(cells)
+                rows.append(values)
     return Body([pa.array([cells[j] for cells in described]) for j in text], np.stack(rows))
 
 
