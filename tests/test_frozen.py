@@ -5,6 +5,7 @@ import json
 import lzma
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,7 +14,7 @@ import muomics_dl as mu
 FROZEN = Path(__file__).with_name("frozen")
 
 
-@pytest.fixture(params=["format_1"])
+@pytest.fixture(params=["format_1", "format_2"])
 def folder(request):
     return FROZEN / request.param
 
@@ -34,9 +35,24 @@ def test_every_stored_result_reads_as_it_did(folder, cohort):
         pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-5, obj=name)
 
 
-@pytest.mark.parametrize("name", ["sda", "dbn"])
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [(path.parent.name, path.stem) for path in sorted(FROZEN.glob("*/*.safetensors"))],
+    indirect=["folder"],
+)
 def test_a_stored_model_predicts_as_it_did(folder, cohort, name):
     mu.tl.predict(cohort, mu.io.read_model(folder / f"{name}.safetensors"), key_added="now")
     then, now = (mu.get.predict(cohort, key=key) for key in (f"by_{name}", "now"))
     assert then["subtype"].nunique() == 3
     pd.testing.assert_frame_equal(now, then, atol=1e-4)
+
+
+@pytest.mark.parametrize("folder", ["format_2"], indirect=True)
+def test_a_stored_model_labels_another_scale_as_it_did(folder, cohort):
+    rescaled = cohort["rna"].copy()
+    rescaled.X = np.sqrt(rescaled.X) / 7
+    mu.tl.predict(rescaled, mu.io.read_model(folder / "sda.safetensors"))
+    then = pd.read_csv(folder / "by_ranks.csv")
+    now = pd.read_csv(io.StringIO(mu.get.predict(rescaled).to_csv()))
+    assert then["subtype"].nunique() == 3
+    pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-4)
