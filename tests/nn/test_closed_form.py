@@ -8,7 +8,12 @@ from scipy.spatial import distance
 
 from muomics_dl._encode.settings import network_settings
 from muomics_dl._nn import features
-from muomics_dl._nn.joint_start import joint_layers, linear_optimum
+from muomics_dl._nn.joint_start import (
+    joint_layers,
+    linear_optimum,
+    solve_over_patients,
+    solve_over_units,
+)
 from muomics_dl._nn.stack import Cohort, Modality, decode, encode
 from muomics_dl._nn.towers import closed_form_towers
 
@@ -83,3 +88,13 @@ def test_untrained_layers_reproduce_the_optimum(tops, sizes):
     layers = joint_layers(optimum, ["linear", *["tanh"] * (len(sizes) - 1), "linear"], settings, 3)
     expected = tops @ optimum.encoder.mT @ optimum.decoder
     np.testing.assert_allclose(decode(layers, encode(layers, tops))[0], expected, atol=0.01)
+
+
+@pytest.mark.parametrize("kept", [0.6, 1.0])
+def test_both_ways_of_solving_give_one_optimum(kept):
+    tops = np.random.default_rng(0).normal(size=(20, 6 * 5))
+    tops[:7, 10:15] = 0
+    problem = (tops, np.arange(30) // 5 == 1, 5, kept, 0.3)
+    np.testing.assert_allclose(
+        solve_over_patients(*problem), solve_over_units(*problem), atol=1e-10
+    )

@@ -16,6 +16,8 @@ from .principal import principal_axes
 from .settings import NetworkSettings
 from .stack import Layer, Unit, Values
 
+_WIDE = 512  # units; for fewer, either way of solving is quick
+
 
 class Optimum(NamedTuple):
     """Maps (rank, inputs) from tower tops to scores and back, and the scores' total variance."""
@@ -33,18 +35,35 @@ def penalty(tops: Values, ridge: float) -> Values:
 def linear_optimum(tops: Array, rows: Mapping[str, Array], settings: NetworkSettings) -> Optimum:
     """Solve for tower tops (patients, inputs), which are zero outside each modality's `rows`."""
     kept = 1 - settings.modality_dropout if len(rows) > 1 else 1.0
-    tower = np.arange(tops.shape[1]) // settings.n_axes
-    inflation = np.where(tower[:, None] == tower, 1 / kept, 1.0)
-    ridge = penalty(tops, settings.ridge) * np.eye(tops.shape[1])
-    solution = np.empty((len(tower), len(tower)), tops.dtype)
+    ridge, width = float(penalty(tops, settings.ridge)), tops.shape[1]
+    is_wide = ridge > 0 and width > max(len(tops), _WIDE)
+    solve = solve_over_patients if is_wide else solve_over_units
+    solution = np.empty((width, width), tops.dtype)
     # Modalities on the same patients share one system of equations.
     for patients in {x.tobytes(): x for x in rows.values()}.values():
         columns = np.repeat([np.array_equal(x, patients) for x in rows.values()], settings.n_axes)
-        measured = tops[patients]
-        gram = measured.T @ measured / len(measured)
-        solution[:, columns] = np.linalg.solve(gram * inflation + ridge, gram[:, columns]) / kept
+        solution[:, columns] = solve(tops[patients], columns, settings.n_axes, kept, ridge) / kept
     axes = principal_axes(tops @ solution, min(*settings.joint_layers, max(2, len(tops) // 2)))
     return Optimum(axes.directions @ solution.T, axes.directions, float(axes.sd @ axes.sd))
+
+
+def solve_over_units(tops: Array, columns: Array, n_axes: int, kept: float, ridge: float) -> Array:
+    """Regress some columns on all of them, when each tower is shown with probability `kept`."""
+    tower = np.arange(tops.shape[1]) // n_axes
+    gram = tops.T @ tops / len(tops)
+    inflated = gram * np.where(tower[:, None] == tower, 1 / kept, 1.0)
+    return np.linalg.solve(inflated + ridge * np.eye(len(gram)), gram[:, columns])
+
+
+def solve_over_patients(
+    tops: Array, columns: Array, n_axes: int, kept: float, ridge: float
+) -> Array:
+    """Solve the same by Woodbury's identity, which is far cheaper with many modalities."""
+    size = len(tops)
+    towers = tops.T.reshape(-1, n_axes, size).astype(np.float64)
+    blocks = (1 / kept - 1) * towers @ towers.mT / size + ridge * np.eye(n_axes)
+    scaled = (np.linalg.inv(blocks) @ towers).reshape(-1, size)
+    return scaled @ np.linalg.solve(size * np.eye(size) + tops @ scaled, tops[:, columns])
 
 
 def joint_layers(
