@@ -190,7 +190,8 @@ def _parse_lines(
             raise pa.ArrowInvalid("The line has another length.")
         return [c[1:-1] if c[:1] == c[-1:] == '"' else c for c in cells], parsed["value"].to_numpy()
 
-    described, rows = [], []
+    described: list[list[str]] = []
+    rows: list[Array] = []
     lines = islice(read_lines(sheet.path, sheet.encoding), header.first_line - 1, None)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         while batch := list(islice(lines, _LINES_AT_ONCE)):
