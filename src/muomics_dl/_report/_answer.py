@@ -30,13 +30,18 @@ def answer(study: Study) -> Answer:
     meaning = (
         verdict["summary"].split(": ", 1)[-1] if "close_call" in verdict else verdict["summary"]
     )
-    details = [_detail(group) for _, group in distinct.dropna(subset="separation").iterrows()]
+    by_assay = bool(table["modalities"].fillna("").astype(bool).any())
+    measured = distinct.dropna(subset="separation")
+    details = [_detail(group, by_assay) for _, group in measured.iterrows()]
     return Answer(lead, meaning[0].upper() + meaning[1:], findings, details)
 
 
-def _detail(group: pd.Series) -> str:
+def _detail(group: pd.Series, by_assay: bool) -> str:
+    """Describe a distinct group's gap; `by_assay` says that each assay was examined alone."""
     gap = "a wide gap" if group["separation"] >= WIDE else "a clear gap"
     gap = "a narrow gap (a close call)" if group["close_call"] else gap
+    if by_assay and not group["modalities"]:
+        gap = "a gap that no assay shows by itself, so treat it as provisional"
     seen = f", seen in {listed(group['modalities'].split(', '))}" if group["modalities"] else ""
     return f"Group {group['group']}, {counted(group['n_patients'], 'patient')}: {gap}{seen}."
 
